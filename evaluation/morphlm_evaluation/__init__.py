@@ -1,0 +1,1 @@
+"""Segmentation scores, bits per character, bootstrap, tables and plots."""

@@ -1,0 +1,3 @@
+from morphlm.cli import main
+
+main()

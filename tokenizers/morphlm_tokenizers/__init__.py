@@ -1,0 +1,1 @@
+"""Corpus and gold readers, segmenters, and their Hugging Face tokenizers."""

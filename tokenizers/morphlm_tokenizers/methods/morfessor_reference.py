@@ -1,0 +1,58 @@
+"""Morfessor Baseline with the morfessor library's search: slow, and the oracle for ours."""
+
+import random
+from collections.abc import Mapping
+from functools import partial
+
+import morfessor
+
+from morphlm_tokenizers.baseline.export import train_with
+from morphlm_tokenizers.segmenter import Morphs
+from morphlm_tokenizers.settings import TokenizerSettings
+
+
+class LibrarySearch:
+    def __init__(self, words: Mapping[str, int], annotations: Mapping[str, Morphs], settings: TokenizerSettings):
+        morfessor.utils.show_progress_bar = False
+        self.words = words
+        self._random_state = random.Random(settings.seed).getstate()
+        self.model = morfessor.BaselineModel(forcesplit_list=list(settings.force_split))
+        self.model.load_data((count, word) for word, count in words.items())
+        if annotations:
+            analyses = {word: [list(morphs)] for word, morphs in annotations.items()}
+            self.model.set_annotations(analyses, settings.annotation_weight)
+        self.set_weight(settings.corpus_weight)
+
+    def set_weight(self, weight: float) -> None:
+        self.model.set_corpus_weight_updater(weight)
+        self.model._epoch_update(0)  # brings the annotations' cost up to date; it has no public name
+
+    def adopt(self, segmentations: Mapping[str, Morphs]) -> None:
+        """Take over another search's result, to price it.
+
+        The library's own `load_segmentations` nests morphs to the right, and so splits any morph that equals a tail.
+        """
+        for word, morphs in segmentations.items():
+            self.model._set_compound_analysis(word, morphs, ptype="flat")
+
+    def epoch(self) -> None:
+        # The library draws from the global generator, which is the caller's too.
+        callers = random.getstate()
+        random.setstate(self._random_state)
+        try:
+            self.model.train_batch(max_epochs=1)
+            self._random_state = random.getstate()
+        finally:
+            random.setstate(callers)
+
+    def cost(self) -> float:
+        return float(self.model.get_cost())
+
+    def long_morphs(self) -> int:
+        return sum(len(morph) > 1 for morph, _ in self.model.get_constructions())
+
+    def segmentations(self) -> dict[str, Morphs]:
+        return {word: tuple(self.model.segment(word)) for word in self.words}
+
+
+train = partial(train_with, LibrarySearch)

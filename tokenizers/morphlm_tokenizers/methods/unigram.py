@@ -1,0 +1,62 @@
+"""The unigram language model (Kudo, 2018), trained by SentencePiece from word counts."""
+
+import io
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import sentencepiece
+from tokenizers import models
+
+from morphlm_tokenizers import frontend
+from morphlm_tokenizers.alphabet import Alphabet, require_room
+from morphlm_tokenizers.settings import TokenizerSettings
+from morphlm_tokenizers.training_data import DEFAULT_VOCAB_SIZE, TrainingData
+
+LAST_RESORT = -1e4  # the score of a symbol that is used only where nothing else fits
+
+
+def train(data: TrainingData, settings: TokenizerSettings, folder: Path) -> dict[str, Any]:
+    size = settings.vocab_size or DEFAULT_VOCAB_SIZE
+    require_room(size, data.alphabet.min_vocab_size)
+    scores = fit_pieces(data.symbol_counts, size - data.alphabet.min_vocab_size)
+    save_scores(data.alphabet, {data.alphabet.decode(piece): score for piece, score in scores.items()}, folder)
+    return {}
+
+
+def save_scores(alphabet: Alphabet, scores: Mapping[str, float], folder: Path) -> None:
+    """Save a Viterbi tokenizer with these log probabilities."""
+    pieces = dict.fromkeys(alphabet.symbols, LAST_RESORT) | dict(scores)
+    vocab = [(token, 0.0) for token in frontend.RESERVED] + sorted(pieces.items(), key=lambda x: (-x[1], x[0]))
+    frontend.save(frontend.assemble(models.Unigram(vocab, frontend.UNK_ID, byte_fallback=True)), folder)
+
+
+def fit_pieces(words: Mapping[str, int], count: int) -> dict[str, float]:
+    """Log probabilities of the characters of `words` and of at most `count` longer pieces."""
+    model = io.BytesIO()
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(scratch) / "counts.tsv"
+        path.write_text("".join(f"{word}\t{times}\n" for word, times in words.items()), encoding="utf-8")
+        sentencepiece.SentencePieceTrainer.train(
+            input=str(path),
+            input_format="tsv",
+            model_writer=model,
+            vocab_size=1 + len(set("".join(words))) + min(count, 10_000_000),
+            hard_vocab_limit=False,
+            character_coverage=1.0,
+            max_sentencepiece_length=32,
+            normalization_rule_name="identity",
+            add_dummy_prefix=False,
+            split_by_unicode_script=False,
+            split_by_number=False,
+            bos_id=-1,
+            eos_id=-1,
+            num_threads=8,  # fixed, since the order of the sums shows in the scores
+            minloglevel=2,
+        )
+    pieces = sentencepiece.SentencePieceProcessor(model_proto=model.getvalue())
+    scores = {pieces.id_to_piece(i): pieces.get_score(i) for i in range(1, pieces.get_piece_size())}
+    longer = sorted((piece for piece in scores if len(piece) > 1), key=lambda piece: (-scores[piece], piece))
+    surplus = set(longer[count:])  # it can leave out a rare character and keep a piece more
+    return {piece: score for piece, score in scores.items() if piece not in surplus}

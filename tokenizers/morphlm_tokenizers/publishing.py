@@ -1,0 +1,80 @@
+"""Push a tokenizer or model to the Hugging Face Hub, and read back what morphlm recorded there."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+from morphlm_tokenizers.card import write_card
+from morphlm_tokenizers.errors import InputError, require
+from morphlm_tokenizers.folders import MANIFEST, read_json, read_manifest
+from morphlm_tokenizers.hub import hub_errors
+from morphlm_tokenizers.loading import locate
+
+# Only what loading needs. Word lists and counts would give away the corpus.
+PUBLISHED = (
+    MANIFEST,
+    "tokenizer.json",
+    "tokenizer_config.json",
+    "special_tokens_map.json",
+    "config.json",
+    "model.safetensors",
+)
+log = logging.getLogger("morphlm")
+
+
+def manifest_of(source: str) -> dict[str, Any]:
+    """The manifest of a folder or Hub repository; empty if morphlm did not write it."""
+    if Path(source).is_dir():
+        return read_manifest(Path(source))
+    from huggingface_hub import hf_hub_download
+    from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError
+
+    with hub_errors(f"{source}: cannot be read from the Hub"):
+        try:
+            return read_manifest(Path(hf_hub_download(source, MANIFEST)).parent)
+        except (EntryNotFoundError, HfHubHTTPError):  # if the repository is missing too, loading it will say so
+            return {}
+
+
+def check_access(repo: str, public: bool) -> None:
+    """Find what would stop a push before any time is spent on training."""
+    from huggingface_hub import HfApi, get_token
+    from huggingface_hub.errors import RepositoryNotFoundError
+    from huggingface_hub.utils import validate_repo_id
+
+    with hub_errors(f"cannot push to {repo}"):
+        validate_repo_id(repo)
+        require("/" in repo, f"cannot push to {repo}: name the repository as owner/name")
+        require(get_token(), f"cannot push to {repo}: no Hub token. Run `hf auth login`, or set HF_TOKEN")
+        api = HfApi()
+        try:
+            exposed = api.model_info(repo).private is False
+        except RepositoryNotFoundError:
+            api.whoami()  # the Hub answers a bad token as it does a missing repository
+            exposed = False
+    require(public or not exposed, f"{repo} exists and is public; pass --public to push there")
+
+
+def push_folder(folder: Path, repo: str, public: bool, language: str | None = None) -> str:
+    """Push a tokenizer folder, or a run's model, in one commit. Returns the repository's address."""
+    require(folder.is_dir(), f"{folder}: no such folder")
+    source = Path(locate(str(folder), "folder"))
+    manifest = read_manifest(source)
+    require(manifest.get("kind") in ("tokenizer", "model"), f"{folder} is not a morphlm tokenizer, model or run")
+    check_access(repo, public)
+
+    from huggingface_hub import CommitOperationAdd, HfApi
+
+    scores = source.parent / "metrics.json"
+    metrics = read_json(scores) if manifest["kind"] == "model" and scores.is_file() else {}
+    files = [CommitOperationAdd(name, source / name) for name in PUBLISHED if (source / name).is_file()]
+    files.append(CommitOperationAdd("README.md", write_card(source, repo, manifest, metrics, language).encode()))
+    try:
+        with hub_errors(f"the push to {repo} failed"):
+            api = HfApi()
+            url = api.create_repo(repo, private=not public, exist_ok=True)
+            api.create_commit(repo, files, commit_message=f"Upload {manifest['kind']} from morphlm")
+    except InputError as error:
+        raise InputError(f"{error}. Nothing is lost: try again with `morphlm push`") from error
+    log.info(f"Pushed to {url}")
+    return str(url)
