@@ -62,15 +62,16 @@ def main() -> None:
         "stock, defaults": stock_step(bert(0.1), batch, machine, best=False),
     }
     seconds: dict[str, list[float]] = {name: [] for name in steps}
-    for _ in range(1 + args.rounds):  # in turns, so that a slow spell hits all; the first round warms up
+    for _ in range(args.rounds):  # in turns, so that a slow spell hits all
         for name, step in steps.items():
+            step()  # refills the caches and the heap that the one before has taken over
             start = time.perf_counter()
             step()
             seconds[name].append(time.perf_counter() - start)
-    rates = {name: ROWS * LENGTH / statistics.median(times[1:]) for name, times in seconds.items()}
+    rates = {name: ROWS * LENGTH / statistics.median(times) for name, times in seconds.items()}
     print(f"{machine.describe()}; vocabulary {args.vocab_size:,}; batches of {ROWS} x {LENGTH}")
     for name, rate in rates.items():
-        print(f"{name:20}{rate:8,.0f} tokens/s   morphlm is {rates['morphlm'] / rate:.1f}x")
+        print(f"{name:20}{rate:8,.0f} tokens/s   morphlm is {rates['morphlm'] / rate:.2f}x")
 
 
 if __name__ == "__main__":

@@ -48,7 +48,7 @@ class Machine:
         return f"{self.processes} x {each}, {'bf16' if self.bf16 else 'fp32'}"
 
     def autocast(self) -> torch.autocast:
-        return torch.autocast(self.device.type, torch.bfloat16, enabled=self.bf16)
+        return torch.autocast(self.device.type, torch.bfloat16, enabled=self.bf16, cache_enabled=False)
 
     def on_main(self, work: Callable[[], T]) -> T:
         """Do `work` in the first process only. All get its result, or its complaint about the input."""

@@ -14,6 +14,9 @@ from transformers import BertConfig, BertForMaskedLM
 from morphlm_pretrain.settings import ModelSettings
 
 NO_TARGET = -100
+_ONEDNN_TYPES: list[torch.dtype] = []
+if torch.backends.mkldnn.is_available():
+    _ONEDNN_TYPES = [torch.float32, torch.bfloat16] if torch.ops.mkldnn._is_mkldnn_bf16_supported() else [torch.float32]
 
 
 def build_bert(settings: ModelSettings, vocab_size: int, pad_id: int) -> BertForMaskedLM:
@@ -47,28 +50,36 @@ class MaskedLoss(nn.Module):
         *early, last = self.bert.bert.encoder.layer
         for layer in early:
             hidden = _layer(layer, hidden, hidden)
-        masked = hidden.gather(1, positions[:, :, None].expand(-1, -1, hidden.shape[2]))
-        logits = self.bert.cls(_layer(last, masked, hidden).flatten(0, 1))
-        return _SummedCrossEntropy.apply(logits, targets.flatten())
+        rows = torch.arange(len(inputs), device=inputs.device)[:, None]
+        masked = hidden.flatten(0, 1).index_select(0, (rows * inputs.shape[1] + positions).flatten())
+        head = self.bert.cls.predictions
+        features = head.transform(_layer(last, masked.unflatten(0, positions.shape), hidden)).flatten(0, 1)
+        weight, bias = head.decoder.weight.to(hidden.dtype), head.decoder.bias.to(hidden.dtype)
+        return _VocabularyLoss.apply(features.to(hidden.dtype), weight, bias, targets.flatten())
 
 
-class _SummedCrossEntropy(torch.autograd.Function):
-    """One softmax serves both passes, since the gradient is the probabilities less one at the target."""
+class _VocabularyLoss(torch.autograd.Function):
+    """The output layer and its summed cross-entropy, in two passes over the logits.
+
+    Their gradient is the probabilities less one at the target, so one softmax serves both directions.
+    """
 
     @staticmethod
-    def forward(ctx: Any, logits: Tensor, targets: Tensor) -> Tensor:
-        used = (targets != NO_TARGET)[:, None]
-        index = targets.clamp(min=0)[:, None]
-        with torch.autocast(logits.device.type, enabled=False):
-            gradient = logits.softmax(1)
-        right = gradient.gather(1, index)
-        ctx.save_for_backward(gradient.scatter_(1, index, right - 1), used)
+    def forward(ctx: Any, features: Tensor, weight: Tensor, bias: Tensor, targets: Tensor) -> Tensor:
+        used = targets != NO_TARGET
+        places = torch.arange(len(targets), device=targets.device), targets.clamp(min=0)
+        with torch.autocast(features.device.type, enabled=False):
+            errors = (features @ weight.T).add_(bias).softmax(1)
+        right = errors[places]
+        errors[places] = right - 1
+        ctx.save_for_backward(features, weight, errors, used)
         return -(right.float().clamp(min=1e-37).log() * used).sum()
 
     @staticmethod
-    def backward(ctx: Any, outer: Tensor) -> tuple[Tensor, None]:
-        gradient, used = ctx.saved_tensors
-        return gradient.mul_((outer * used).to(gradient.dtype)), None
+    def backward(ctx: Any, outer: Tensor) -> tuple[Tensor, Tensor, Tensor, None]:
+        features, weight, errors, used = ctx.saved_tensors
+        scale = (outer * used).to(errors.dtype)[:, None]
+        return (errors @ weight) * scale, errors.T @ (features * scale), (scale.T @ errors)[0], None
 
 
 def _layer(layer: Any, queries: Tensor, context: Tensor) -> Tensor:
@@ -79,18 +90,46 @@ def _layer(layer: Any, queries: Tensor, context: Tensor) -> Tensor:
         return x.unflatten(2, (attention.num_attention_heads, -1)).transpose(1, 2)
 
     dropout = attention.dropout.p if layer.training else 0.0
-    mixed = _attend(
-        heads(attention.query(queries)), heads(attention.key(context)), heads(attention.value(context)), dropout
+    query, key, value = (
+        _linear(attention.query, queries),
+        _linear(attention.key, context),
+        _linear(attention.value, context),
     )
-    attended = layer.attention.output(mixed.transpose(1, 2).flatten(2), queries)
-    return layer.output(layer.intermediate(attended), attended)
+    mixed = _attend(heads(query), heads(key), heads(value), dropout).transpose(1, 2).flatten(2)
+    attended = _add_and_norm(layer.attention.output, mixed, queries)
+    return _add_and_norm(layer.output, functional.gelu(_linear(layer.intermediate.dense, attended)), attended)
+
+
+def _add_and_norm(block: Any, x: Tensor, residual: Tensor) -> Tensor:
+    return block.LayerNorm(block.dropout(_linear(block.dense, x)) + residual)
+
+
+def _linear(layer: nn.Linear, x: Tensor) -> Tensor:
+    if x.device.type == "cpu" and x.dtype in _ONEDNN_TYPES:
+        return _OneDnnLinear.apply(x, layer.weight.to(x.dtype), layer.bias.to(x.dtype))
+    return layer(x)
+
+
+class _OneDnnLinear(torch.autograd.Function):
+    """oneDNN adds the bias inside the product, where torch first copies it over the whole output."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+        ctx.save_for_backward(x, weight)
+        return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
+
+    @staticmethod
+    def backward(ctx: Any, outer: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        x, weight = ctx.saved_tensors
+        rows = outer.flatten(0, 1)
+        return (rows @ weight).view_as(x), rows.T @ x.flatten(0, 1), rows.sum(0)
 
 
 def _attend(query: Tensor, key: Tensor, value: Tensor, dropout: float) -> Tensor:
     size = query.shape[-1]
     if query.device.type == "cpu":
         # Two batched products beat the CPU's fused kernel at TinyBERT's head size of 26.
-        weights = ((query * size**-0.5) @ key.transpose(2, 3)).softmax(-1)
+        weights = ((query.contiguous() * size**-0.5) @ key.contiguous().mT).softmax(-1)
         return functional.dropout(weights, dropout) @ value
     return fused_attention(query, key, value, dropout)
 

@@ -1,10 +1,12 @@
 """One optimiser step."""
 
 import math
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 from transformers import BertForMaskedLM
 
@@ -14,6 +16,8 @@ from morphlm_pretrain.machine import Machine
 from morphlm_pretrain.model import NO_TARGET, MaskedLoss
 from morphlm_pretrain.settings import TrainSettings
 
+Rows = NDArray[np.int64]
+
 
 class Stepper:
     def __init__(self, bert: BertForMaskedLM, settings: TrainSettings, machine: Machine, *, local: bool) -> None:
@@ -21,32 +25,65 @@ class Stepper:
         self.bert, self.settings, self.machine, self.local = bert, settings, machine, local
         self.loss = machine.accelerator.prepare(MaskedLoss(bert).train())
         self.optimizer = _optimizer(bert, settings)
+        self.parameters = [parameter for parameter in bert.parameters() if parameter.requires_grad]
+        # Dropout draws from one generator, so two lanes would make it unrepeatable.
+        alone = machine.device.type == "cpu" and machine.processes == 1 and not bert.config.hidden_dropout_prob
+        self.second_lane = ThreadPoolExecutor(1) if alone and torch.get_num_threads() % 2 == 0 else None
 
     def __call__(self, batch: Batch, learning_rate: float) -> Tensor:
         """Learn from this process's share of `batch`. Returns its share of the mean loss, still on the device."""
         machine = self.machine
-        # The mean is over the whole batch's targets, however its rows are dealt out.
-        scale = 1 / max(1, int((batch.targets != NO_TARGET).sum()))
         rows = np.array_split(np.arange(len(batch.inputs)), machine.processes)[machine.rank]
         parts = np.array_split(rows, math.ceil(len(rows) / machine.micro_batch_size))
         total = torch.zeros((), device=machine.device)
         for part in parts:
-            tensors = [torch.from_numpy(array[part]).to(machine.device, non_blocking=True) for array in batch[:3]]
             with nullcontext() if part is parts[-1] else machine.accelerator.no_sync(self.loss):
-                with machine.autocast():
-                    loss = self.loss(*tensors) * scale
-                (loss * machine.processes).backward()  # gradients are then averaged over the processes
-            total += loss.detach()
+                total += self._backward_in_lanes(batch, part) if len(part) > 1 else self._backward(batch, part)
         if self.local:
             for gradient in position_writers(self.bert, lambda parameter: parameter.grad):
                 gradient.zero_()
         if self.settings.max_grad_norm:
-            torch.nn.utils.clip_grad_norm_(self.bert.parameters(), self.settings.max_grad_norm, foreach=True)
+            torch.nn.utils.clip_grad_norm_(self.parameters, self.settings.max_grad_norm, foreach=True)
         for group in self.optimizer.param_groups:
             group["lr"] = learning_rate * group["factor"]
         self.optimizer.step()
         self.optimizer.zero_grad()
         return total
+
+    def _loss(self, batch: Batch, rows: Rows) -> Tensor:
+        """These rows' share of the mean over the whole batch's targets, however its rows are dealt out."""
+        arrays = (batch.inputs, batch.positions, batch.targets)
+        tensors = [torch.from_numpy(array[rows]).to(self.machine.device, non_blocking=True) for array in arrays]
+        with self.machine.autocast():
+            return self.loss(*tensors) / max(1, int((batch.targets != NO_TARGET).sum()))
+
+    def _backward(self, batch: Batch, rows: Rows) -> Tensor:
+        loss = self._loss(batch, rows)
+        (loss * self.machine.processes).backward()  # gradients are then averaged over the processes
+        return loss.detach()
+
+    def _backward_in_lanes(self, batch: Batch, rows: Rows) -> Tensor:
+        """Half of the cores take each half of the rows. They need not meet, or trade cache, after every operation."""
+        if self.second_lane is None:
+            return self._backward(batch, rows)
+        threads = torch.get_num_threads()
+        first, second = np.array_split(rows, 2)
+
+        def other_half() -> tuple[Tensor, tuple[Tensor, ...]]:
+            torch.set_num_threads(threads // 2)
+            loss = self._loss(batch, second)
+            return loss.detach(), torch.autograd.grad(loss, self.parameters)
+
+        torch.set_num_threads(threads // 2)
+        try:
+            future = self.second_lane.submit(other_half)
+            own_loss = self._backward(batch, first)
+            other_loss, gradients = future.result()
+        finally:
+            torch.set_num_threads(threads)
+        for parameter, gradient in zip(self.parameters, gradients, strict=True):
+            parameter.grad += gradient
+        return own_loss + other_loss
 
 
 def learning_rate_at(step: int, steps: int, settings: TrainSettings) -> float:
