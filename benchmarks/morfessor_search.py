@@ -81,7 +81,7 @@ def main() -> None:
         print(f"  whole command: {whole:.1f} s, {library / whole:.0f}x the library's search alone")
         words, search, _ = searches(TokenizerRecipe(corpus=[*danish.corpus, str(data / "text/da-old")]))
         print(f"With the old books: {len(words):,} word types, {timed(partial(search, CompiledSearch))[0]:.1f} s")
-        annotated = TokenizerRecipe(annotations=str(czech / "ces.word.train.tsv"))
+        annotated = TokenizerRecipe(annotations=[str(czech / "ces.word.train.tsv")])
         contest("Czech annotations", annotated, czech / "ces.word.dev.tsv", scratch)
         compare_encoding(scratch / "t", danish)
 

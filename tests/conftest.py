@@ -81,10 +81,27 @@ def gold(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def tokenizer_folders(corpus, tmp_path_factory):
+def recipes(corpus, gold):
+    """Each method's settings, for a second or two of training."""
+    network = {"segmenter_width": 32, "segmenter_layers": 1, "segmenter_heads": 2, "segmenter_pieces": 60}
+    network |= {
+        "segmenter_steps": 200,
+        "segmenter_batch_tokens": 200,
+        "segmenter_warmup_steps": 10,
+        "segmenter_learning_rate": 0.01,
+    }
+    taught = {"annotations": str(gold), **network}
+    return {
+        name: {"method": name, "corpus": str(corpus), "vocab_size": 500, **(taught if method.wrapped else {})}
+        for name, method in METHODS.items()
+    }
+
+
+@pytest.fixture(scope="session")
+def tokenizer_folders(recipes, tmp_path_factory):
     root = tmp_path_factory.mktemp("tokenizers")
     for method in METHODS:
-        morphlm.train_tokenizer(method=method, corpus=corpus, vocab_size=500, output_dir=root / method)
+        morphlm.train_tokenizer(**recipes[method], output_dir=root / method)
     return {method: root / method for method in METHODS}
 
 

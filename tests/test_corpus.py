@@ -36,6 +36,8 @@ FORMS = {
     "nfd.txt": unicodedata.normalize("NFD", PLAIN).encode(),
     "packed.txt.gz": gzip.compress(PLAIN.encode()),
     "rows.jsonl": "".join(json.dumps({"text": line}) + "\n" for line in LINES).encode(),
+    "array.json": json.dumps([{"text": line} for line in LINES], indent=1).encode(),
+    "titled.csv": b"sep=;\nMy corpus;\n\n" + table(";")[3:],
     "commas.csv": table(","),
     "semicolons.csv": table(";"),
     "tabs.tsv": "".join(f"{i}\t{line}\n" for i, line in enumerate(["text", *LINES])).encode(),

@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from morphlm import InputError
-from morphlm_tokenizers.align import surface_morphs
 from morphlm_tokenizers.gold import GoldRow, read_gold
 from morphlm_tokenizers.gold_sets import COMMIT, load_gold
+from morphlm_tokenizers.runtime.align import surface_morphs
 from morphlm_tokenizers.settings import GoldSettings
 
 ROWS = [
@@ -31,6 +31,7 @@ FORMS = {
     "spaces and hyphens": form(" ", "-"),
     "header": "word\tsegmentation\n" + form("\t", "-"),
     "spreadsheet": "\ufeffDanish gold;\r\n;\r\nWord;Morphemes\r\n" + form(";", "+").replace("\n", "\r\n") + ";\r\n",
+    "columns in another order": "n,,Morphs,Word\n" + "".join(f"1,,{'+'.join(m)},{word}\n" for word, m in ROWS),
     "quoted": "".join(f'"{word}","{"/".join(morphs)}"\n' for word, morphs in ROWS),
     "blank lines": "\n" + form("\t", " @@").replace("\n", "\n\n").strip(),
     "decomposed": unicodedata.normalize("NFD", form("\t", " @@")),
@@ -55,11 +56,11 @@ def test_every_form_gives_the_same_rows(read, name):
 
 def test_oddities_are_read_as_the_official_scorer_does(read):
     assert read('ice creams\tice cream @@s\t010\nab\ta @@ @@b\t1\nab\t@@a @@b\na|b\ta|b\n" Hi "\t" Hi "\n') == [
-        GoldRow("ice creams", ("ice", "cream", "s"), "010"),
+        GoldRow("ice creams", ("ice", "cream", "s"), "010", (1, 2)),
         GoldRow("ab", ("a", "", "b"), "1"),
         GoldRow("ab", ("@@a", "b")),
         GoldRow("a|b", ("a", "b")),
-        GoldRow('" Hi "', ('"', "Hi", '"')),
+        GoldRow('" Hi "', ('"', "Hi", '"'), "", (1, 1, 1)),
     ]
 
 
@@ -86,6 +87,7 @@ def test_an_ambiguous_file_names_the_flag_that_settles_it(read, text, message, s
     [
         ("\n", "empty"),
         ("The cat sat on the mat.\nIt was a warm day, and we slept.\nNobody came by.\n", "--corpus"),
+        ("cat-s\tcats\ndog\tdog\n", "first column"),
         ("cats\ndogs\n", "one column"),
         ("cats\tcat @@s\ndogs\nhens\then @@s\n", "line 2"),
         ("dogs\ncats\tcat @@s\nhens\then @@s\n", "line 1"),

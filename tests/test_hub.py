@@ -18,27 +18,35 @@ sys.modules.update(dict.fromkeys(["morphlm", "morphlm_tokenizers", "morphlm_pret
 from transformers import AutoModelForMaskedLM, AutoTokenizer
 row = AutoTokenizer.from_pretrained("me/model")(sys.argv[1], return_tensors="pt")
 logits = AutoModelForMaskedLM.from_pretrained("me/model")(**row).logits
-print(json.dumps([AutoTokenizer.from_pretrained("me/tokenizer")(sys.argv[1])["input_ids"], logits.tolist()]))
+try:
+    AutoTokenizer.from_pretrained("me/neural", trust_remote_code=False)
+    sys.exit("a neural tokenizer loaded without its code")
+except ValueError:
+    neural = AutoTokenizer.from_pretrained("me/neural", trust_remote_code=True)(sys.argv[1])["input_ids"]
+print(json.dumps([AutoTokenizer.from_pretrained("me/tokenizer")(sys.argv[1])["input_ids"], neural, logits.tolist()]))
 """
 
 
 def test_what_is_pushed_loads_without_morphlm_and_leaks_nothing(server, run, tokenizer_folders, tiny, tmp_path):
     morphlm.push(tokenizer_folders["morfessor"], "me/tokenizer", language="da")
     morphlm.push(run, "me/model", public=True)
-    tokenizer, model = server.repos["me/tokenizer"], server.repos["me/model"]
+    morphlm.push(tokenizer_folders["subword-entmax"], "me/neural")
+    tokenizer, model, neural = (server.repos[f"me/{name}"] for name in ("tokenizer", "model", "neural"))
+    assert "word_cache.json" not in neural["files"]
     assert (tokenizer["private"], model["private"]) == (True, False)
     assert set(tokenizer["files"]) == {"README.md", "morphlm.json", "tokenizer.json", "tokenizer_config.json"}
     assert set(model["files"]) == {*tokenizer["files"], "config.json", "model.safetensors"}
     assert b'language: "da"' in tokenizer["files"]["README.md"]
     assert b"word_bpc" in model["files"]["README.md"]
-    for content in (*tokenizer["files"].values(), *model["files"].values()):
+    for content in (*tokenizer["files"].values(), *model["files"].values(), *neural["files"].values()):
         assert str(tmp_path.parent).encode() not in content
         assert not any(line[:30].encode() in content for line in invent_lines(900))
 
-    ids, logits = json.loads(
+    ids, neural_ids, logits = json.loads(
         subprocess.run([sys.executable, "-c", PULL, TEXT], stdout=subprocess.PIPE, check=True).stdout
     )
     assert ids == AutoTokenizer.from_pretrained(tokenizer_folders["morfessor"])(TEXT)["input_ids"]
+    assert neural_ids == AutoTokenizer.from_pretrained(tokenizer_folders["subword-entmax"])(TEXT)["input_ids"]
     row = AutoTokenizer.from_pretrained(run / "model")(TEXT, return_tensors="pt")
     torch.testing.assert_close(torch.tensor(logits), AutoModelForMaskedLM.from_pretrained(run / "model")(**row).logits)
 

@@ -76,6 +76,12 @@ def test_a_space_is_never_a_token_of_its_own(tokenizer_folders, method):
     assert tokenizer.backend_tokenizer.token_to_id("Ġ" if method == "wordpiece" else " ") not in ids
 
 
+def test_double_spaces_do_not_teach_a_tokenizer_to_split_off_single_ones(corpus, tmp_path):
+    (tmp_path / "wide.txt").write_text(corpus.read_text(encoding="utf-8").replace(" ", "  "), encoding="utf-8")
+    morphlm.train_tokenizer(method="unigram", corpus=tmp_path / "wide.txt", vocab_size=500, output_dir=tmp_path / "t")
+    assert " " not in load(tmp_path / "t").tokenize(" ".join(invent_lines(100)))
+
+
 @pytest.mark.parametrize("method", [name for name in METHODS if METHODS[name].sized])
 def test_vocab_size_is_met_and_not_exceeded(tokenizer_folders, method):
     tokenizer = load(tokenizer_folders[method])
@@ -83,13 +89,14 @@ def test_vocab_size_is_met_and_not_exceeded(tokenizer_folders, method):
 
 
 @every_method
-def test_too_small_a_vocabulary_gives_the_true_minimum(corpus, tmp_path, method):
+def test_too_small_a_vocabulary_gives_the_true_minimum(recipes, tokenizer_folders, tmp_path, method):
+    settings = recipes[method] | {"output_dir": tmp_path / "t"}
+    settings |= {"segmenter": tokenizer_folders[method]} if METHODS[method].neural else {}
     with pytest.raises(morphlm.InputError, match=r"minimum for this corpus is \d+") as error:
-        morphlm.train_tokenizer(method=method, corpus=corpus, vocab_size=100, output_dir=tmp_path / "t")
+        morphlm.train_tokenizer(**settings | {"vocab_size": 100})
     assert not (tmp_path / "t").exists()
     minimum = int(str(error.value).split(" is ")[-1].split()[0])
-    result = morphlm.train_tokenizer(method=method, corpus=corpus, vocab_size=minimum, output_dir=tmp_path / "t")
-    assert result["vocab_size"] == minimum
+    assert morphlm.train_tokenizer(**settings | {"vocab_size": minimum})["vocab_size"] == minimum
 
 
 @pytest.mark.parametrize("method", ["bpe", "wordpiece", "unigram", "morfessor"])
@@ -99,14 +106,14 @@ def test_too_large_a_vocabulary_reports_the_size_reached(corpus, tmp_path, caplo
     assert f"supports {result['vocab_size']:,} of" in caplog.text
 
 
-def test_another_process_writes_the_same_files(corpus, tokenizer_folders, tmp_path):
-    script = (
-        "import morphlm, sys\n"
-        "_, corpus, out, *methods = sys.argv\n"
-        "for m in methods: morphlm.train_tokenizer(method=m, corpus=corpus, vocab_size=500, output_dir=f'{out}/{m}')\n"
-        "assert 'torch' not in sys.modules"
-    )
-    subprocess.run([sys.executable, "-c", script, corpus, tmp_path, *METHODS], check=True)
+def test_another_process_writes_the_same_files(recipes, tokenizer_folders, tmp_path):
+    script = """
+import json, morphlm, sys
+for name, settings in json.loads(sys.argv[1]).items():
+    morphlm.train_tokenizer(**settings, output_dir=f"{sys.argv[2]}/{name}")
+    assert "annotations" in settings or "torch" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", script, json.dumps(recipes), tmp_path], check=True)
     for method, folder in tokenizer_folders.items():
         for path in folder.iterdir():
             assert (tmp_path / method / path.name).read_bytes() == path.read_bytes(), path

@@ -13,9 +13,9 @@ from torch.overrides import TorchFunctionMode
 from transformers import AutoModelForMaskedLM
 
 from morphlm_tokenizers.errors import require
+from morphlm_tokenizers.hardware import keep_freed_memory, use_cuda
 from morphlm_tokenizers.hub import hub_errors
 from morphlm_tokenizers.loading import HfTokenizer, frame
-from morphlm_tokenizers.memory import keep_freed_memory
 
 Ids = NDArray[np.int64]
 
@@ -39,7 +39,7 @@ def load_model(source: str, *, trust_remote_code: bool = False) -> Any:
     # transformers fills missing weights at random, and the scores would be those of noise.
     missing = sorted(report["missing_keys"])
     require(not missing, f"{source} is not a whole masked language model: it lacks {', '.join(missing[:3])}")
-    return model.to("cuda" if torch.cuda.is_available() else "cpu")
+    return model.to("cuda" if use_cuda() else "cpu")
 
 
 class MaskedLM:

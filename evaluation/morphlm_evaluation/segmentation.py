@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from rapidfuzz.distance import LCSseq, Levenshtein
 
 from morphlm_evaluation.bootstrap import interval, ratio, resampled_sums
-from morphlm_tokenizers.align import surface_cuts
 from morphlm_tokenizers.gold import GoldRow
+from morphlm_tokenizers.runtime.align import surface_cuts
 from morphlm_tokenizers.segmenter import Morphs
 
 MAX_CATEGORIES = 100  # a third column with more values is not a category
@@ -50,7 +50,7 @@ def score_in_detail(
 def _statistics(gold: Sequence[GoldRow], guesses: Sequence[Morphs]) -> NDArray[np.float64]:
     """[rows, _COLUMNS]"""
     rows = []
-    for (word, morphs, _), guess in zip(gold, guesses, strict=True):
+    for (word, morphs, _, _), guess in zip(gold, guesses, strict=True):
         cuts = _inner_cuts(word, morphs)
         if guess == morphs:
             rows.append((len(morphs), len(morphs), len(morphs), 1, 0, len(cuts), len(cuts), len(cuts), 1))

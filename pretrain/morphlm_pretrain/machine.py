@@ -12,7 +12,7 @@ from accelerate.utils import broadcast_object_list
 
 from morphlm_pretrain.settings import MachineSettings
 from morphlm_tokenizers.errors import InputError, require
-from morphlm_tokenizers.memory import keep_freed_memory
+from morphlm_tokenizers.hardware import has_bf16, keep_freed_memory, use_cuda
 
 T = TypeVar("T")
 
@@ -20,7 +20,7 @@ T = TypeVar("T")
 class Machine:
     def __init__(self, settings: MachineSettings, log_dir: str | None = None) -> None:
         self.settings = settings
-        cuda = torch.cuda.is_available() and os.environ.get("ACCELERATE_USE_CPU", "").lower() != "true"
+        cuda = use_cuda()
         if settings.report_to:
             from accelerate.tracking import get_available_trackers
 
@@ -64,13 +64,6 @@ class Machine:
         if isinstance(result, InputError):
             raise result
         return result
-
-
-def has_bf16(device: torch.device) -> bool:
-    """Emulated bf16 is slower than fp32."""
-    if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
 
 
 def _threads() -> int:

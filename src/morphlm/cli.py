@@ -1,5 +1,6 @@
 """The command line: a thin shell over the functions that `morphlm` exports."""
 
+import io
 import json
 import logging
 import os
@@ -19,6 +20,8 @@ log = logging.getLogger("morphlm")
 
 def main(argv: list[str] | None = None) -> None:
     is_main = os.environ.get("RANK", "0") == "0"
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # as input is read, whatever the locale
     handler = logging.StreamHandler()
     log.addHandler(handler)
     log.setLevel(logging.INFO if is_main else logging.CRITICAL)

@@ -8,15 +8,14 @@ import xxhash
 
 from morphlm.config import PretrainConfig, TokenizerRecipe
 from morphlm.resolving import settings_of
-from morphlm.tokenizing import PATH_SETTINGS
+from morphlm.tokenizing import method_settings
 from morphlm_evaluation.settings import ProtocolSettings
 from morphlm_pretrain.settings import ModelSettings, TrainSettings
 from morphlm_tokenizers.baseline.model_file import read_model
 from morphlm_tokenizers.corpus import Documents
-from morphlm_tokenizers.gold_sets import load_gold
+from morphlm_tokenizers.gold_sets import load_all
 from morphlm_tokenizers.loading import fingerprint, load_tokenizer
 from morphlm_tokenizers.methods import METHODS
-from morphlm_tokenizers.settings import TokenizerSettings
 
 
 def digest(value: object) -> str:
@@ -24,15 +23,25 @@ def digest(value: object) -> str:
 
 
 def tokenizer_identity(method: str, recipe: TokenizerRecipe, training: Documents | None) -> dict[str, Any]:
-    settings = {k: v for k, v in settings_of(recipe, TokenizerSettings).items() if k not in PATH_SETTINGS}
-    return settings | {
+    identity = method_settings(method, recipe) | {
         "tokenizer": method,
         "corpus": training.digest if training else None,
         "normalization": recipe.normalization,
         "lowercase": recipe.lowercase,
-        "annotations": recipe.annotations and digest(load_gold(recipe.annotations, recipe, "train")),
-        "segmenter": recipe.segmenter and digest(read_model(Path(recipe.segmenter), recipe.encoding)),
+        "annotations": gold_digest(recipe.annotations, recipe, "train"),
+        "segmenter": recipe.segmenter and _segmenter_digest(method, recipe.segmenter, recipe.encoding),
     }
+    return identity | (
+        {"dev": gold_digest([recipe.dev], recipe, "dev")} if recipe.dev and METHODS[method].neural else {}
+    )
+
+
+def gold_digest(names: list[str], recipe: TokenizerRecipe, split: str) -> str | None:
+    return digest([row[:3] for row in load_all(names, recipe, split)]) if names else None
+
+
+def _segmenter_digest(method: str, source: str, encoding: str) -> str:
+    return fingerprint(load_tokenizer(source)) if METHODS[method].neural else digest(read_model(Path(source), encoding))
 
 
 def run_identity(config: PretrainConfig, training: Documents, held_out: Documents) -> dict[str, Any]:
@@ -45,7 +54,7 @@ def run_identity(config: PretrainConfig, training: Documents, held_out: Document
         identity |= settings_of(config, group)
     return identity | {
         "held_out": held_out.digest,
-        "gold": config.gold and digest(load_gold(config.gold, config, "test")),
+        "gold": config.gold and gold_digest([config.gold], config, "test"),
     }
 
 

@@ -15,7 +15,7 @@ from morphlm.config import EvaluateConfig, PretrainConfig
 from morphlm.evaluating import quiet_transformers, score_checkpoint
 from morphlm.identity import experiment_of, run_identity
 from morphlm.resolving import resolve, settings_of
-from morphlm.tokenizing import build_tokenizer, score_segmenter, training_data
+from morphlm.tokenizing import build_tokenizer, check_method, score_segmenter, training_data
 from morphlm_evaluation.settings import ProtocolSettings
 from morphlm_pretrain.store import TokenStore, build_store
 from morphlm_tokenizers.corpus import read_corpus
@@ -23,7 +23,7 @@ from morphlm_tokenizers.errors import require
 from morphlm_tokenizers.folders import atomic_folder, read_json, read_manifest, write_manifest, write_text
 from morphlm_tokenizers.gold_sets import load_gold
 from morphlm_tokenizers.loading import HfTokenizer, load_segmenter, load_tokenizer, locate
-from morphlm_tokenizers.methods import LEAVE_AS_IS, METHODS, require_method
+from morphlm_tokenizers.methods import LEAVE_AS_IS, METHODS
 from morphlm_tokenizers.publishing import check_access, manifest_of, push_folder
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ def pretrain(config: str | Path | None = None, **settings: Any) -> dict[str, Any
 
 def run(config: PretrainConfig) -> dict[str, Any]:
     if config.tokenizer in (*METHODS, LEAVE_AS_IS):
-        require_method(config.tokenizer)
+        check_method(config.tokenizer, config)
     else:
         locate(config.tokenizer, "method")
     folder = Path(config.output_dir or f"runs/{Path(config.tokenizer).name}").expanduser()

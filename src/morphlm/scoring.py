@@ -11,7 +11,7 @@ from morphlm.tokenizing import build_tokenizer, training_data
 from morphlm_evaluation.segmentation import score_in_detail
 from morphlm_tokenizers.errors import require
 from morphlm_tokenizers.gold import GoldRow, read_gold
-from morphlm_tokenizers.gold_sets import load_gold
+from morphlm_tokenizers.gold_sets import load_all, load_gold
 from morphlm_tokenizers.loading import load_segmenter, locate
 from morphlm_tokenizers.methods import LEAVE_AS_IS, METHODS
 from morphlm_tokenizers.segmenter import Morphs, Segmenter, segment_rows
@@ -29,8 +29,8 @@ def score(
     require(resolved.gold, "--gold is needed: a gold file, or a name such as sigmorphon2022:ces")
     require(bool(resolved.guess) != bool(resolved.tokenizer or segmenter), "give either --guess or --tokenizer")
     gold = load_gold(str(resolved.gold), resolved, "test", official=bool(resolved.guess))
-    trained_on = resolved.train or resolved.annotations
-    seen = {row.word for row in load_gold(trained_on, resolved, "train")} if trained_on else None
+    trained_on = [resolved.train] if resolved.train else resolved.annotations
+    seen = {row.word for row in load_all(trained_on, resolved, "train")} if trained_on else None
     if resolved.guess:
         guesses = _read_guesses(Path(resolved.guess).expanduser(), gold, resolved)
     else:

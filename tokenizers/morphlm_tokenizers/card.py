@@ -30,6 +30,11 @@ def write_card(folder: Path, repo: str, manifest: dict[str, Any], metrics: dict[
     scores |= {"signature": metrics["signature"]} if metrics else {}
     cuts = load_segmenter(str(folder)).segment(EXAMPLE_WORDS)
     load = [f'tokenizer = AutoTokenizer.from_pretrained("{repo}")']
+    if method in METHODS and METHODS[method].wrapped:
+        load = [
+            "# After `import morphlm` no flag is needed. Without it: pip install torch entmax rapidfuzz",
+            load[0][:-1] + ", trust_remote_code=True)",
+        ]
     load += [f'model = AutoModelForMaskedLM.from_pretrained("{repo}")'] if is_model else []
     parts = [
         "---\n" + "".join(f"{key}: {json.dumps(value)}\n" for key, value in front.items()) + "---",

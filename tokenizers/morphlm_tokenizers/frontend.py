@@ -20,6 +20,7 @@ SPECIAL = {
     "sep_token": "[SEP]",
     "mask_token": "[MASK]",
 }
+HF_SETTINGS = {"clean_up_tokenization_spaces": False, "model_input_names": ["input_ids", "attention_mask"], **SPECIAL}
 BYTE_PIECES = [f"<0x{byte:02X}>" for byte in range(256)]
 RESERVED = [*SPECIAL.values(), *BYTE_PIECES]
 UNK_ID = RESERVED.index("[UNK]")
@@ -88,9 +89,4 @@ def assemble(model: Model, *, byte_level: bool = False) -> Tokenizer:
 def save(tokenizer: Tokenizer, folder: Path) -> None:
     """Write what `AutoTokenizer` needs, without the seconds that importing transformers takes."""
     tokenizer.save(str(folder / "tokenizer.json"))
-    config = {
-        "tokenizer_class": "PreTrainedTokenizerFast",
-        "clean_up_tokenization_spaces": False,
-        "model_input_names": ["input_ids", "attention_mask"],
-    }
-    write_json(folder / "tokenizer_config.json", config | SPECIAL)
+    write_json(folder / "tokenizer_config.json", {"tokenizer_class": "PreTrainedTokenizerFast", **HF_SETTINGS})

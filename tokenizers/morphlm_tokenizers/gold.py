@@ -8,6 +8,7 @@ import logging
 import re
 import unicodedata
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,21 +22,9 @@ from morphlm_tokenizers.textfile import read_lines
 MAX_ROW_CHARS = 100_000
 _DELIMITERS = {"tab": "\t", "semicolon": ";", "comma": ","}
 _MARKS = "-/+|"
-_WORD_HEADINGS = {
-    "word",
-    "words",
-    "token",
-    "form",
-    "wordform",
-    "word_form",
-    "surface",
-    "input",
-    "source",
-    "sentence",
-    "text",
-    "ord",
-}
-_SAMPLE = 500
+_WORD_HEADINGS = {"word", "words", "token", "form", "wordform", "surface", "input", "source", "sentence", "text", "ord"}
+_MORPH_HEADINGS = {"segmentation", "segments", "segmented", "morphemes", "morphs", "analysis", "gold", "morfemer"}
+_MAX_HEADING_ROWS, _MAX_COLUMNS, _SAMPLE = 5, 50, 500
 log = logging.getLogger("morphlm")
 
 _Table = list[tuple[int, list[str]]]  # line numbers and cells
@@ -45,6 +34,17 @@ class GoldRow(NamedTuple):
     word: str  # or a sentence
     morphs: Morphs
     category: str = ""
+    lengths: tuple[int, ...] = ()  # morphs in each word of a sentence
+
+    def word_by_word(self) -> list[tuple[str, Morphs]]:
+        """Empty if the analysis has another number of words than the sentence."""
+        words, morphs = self.word.split(), iter(self.morphs)
+        lengths = self.lengths if len(words) > 1 else [len(self.morphs)]
+        return (
+            [(w, tuple(islice(morphs, n))) for w, n in zip(words, lengths, strict=True)]
+            if len(words) == len(lengths)
+            else []
+        )
 
 
 def read_gold(
@@ -79,7 +79,11 @@ def read_gold(
             cells = [cells[0], ""]  # a system may have had no answer
         elif len(cells) < 2 or not cells[0] or not (cells[1] or first_word):
             raise InputError(f"{path}, line {number}: expected a word and its morphemes, found {cells[0][:60]!r}")
-        rows.append(GoldRow(cells[0], _split_morphs(cells[0], cells[1], separator), cells[2] if len(cells) > 2 else ""))
+        # As in the SIGMORPHON scorer, a space or `|` is always a boundary, and empty pieces count.
+        marked = _mark_boundaries(cells[0], cells[1], separator)
+        lengths = tuple(word.count("|") + 1 for word in marked.split(" ")) if " " in cells[0] else ()
+        morphs = tuple(marked.replace(" ", "|").split("|"))
+        rows.append(GoldRow(cells[0], morphs, cells[2] if len(cells) > 2 else "", lengths))
     return rows
 
 
@@ -144,10 +148,25 @@ def _split_columns(path: Path, lines: list[tuple[int, str]], delimiter: str) -> 
             except csv.Error as error:
                 raise InputError(f"{path}, line {number}: broken quoting ({error})") from error
         table.append((number, [cell.strip(" \xa0") for cell in cells]))
-    # Empty columns at the left are a spreadsheet's margin.
-    while all(len(cells) > 1 and not cells[0] for _, cells in table):
-        table = [(number, cells[1:]) for number, cells in table]
-    return table
+    return _word_column_first(table)
+
+
+def _word_column_first(table: _Table) -> _Table:
+    """Drop a spreadsheet's empty columns, and put columns that have known headings in our order."""
+    width = max(len(cells) for _, cells in table)
+    order = [i for i in range(min(width, _MAX_COLUMNS)) if any(i < len(cells) and cells[i] for _, cells in table)]
+    for _, cells in table[:_MAX_HEADING_ROWS]:
+        named = [
+            [i for i in order if i < len(cells) and cells[i].lower() in names]
+            for names in (_WORD_HEADINGS, _MORPH_HEADINGS)
+        ]
+        if all(named):
+            first = [named[0][0], named[1][0]]
+            order = first + [i for i in order if i not in first]
+            break
+    if order == list(range(width)):
+        return table
+    return [(number, [cells[i] if i < len(cells) else "" for i in order] or [""]) for number, cells in table]
 
 
 def _drop_headings(path: Path, table: _Table, header: bool | None, first_word: str | None) -> _Table:
@@ -155,7 +174,7 @@ def _drop_headings(path: Path, table: _Table, header: bool | None, first_word: s
     if header is False or table[0][1][0] == first_word:
         return table
     start = 0
-    while start < min(5, len(table) - 1) and not any(table[start][1][1:]):
+    while start < min(_MAX_HEADING_ROWS, len(table) - 1) and not any(table[start][1][1:]):
         start += 1
     number, (word, *rest) = table[start]
     analysis = rest[0] if rest else ""
@@ -175,6 +194,12 @@ def _drop_headings(path: Path, table: _Table, header: bool | None, first_word: s
 
 def _find_separator(path: Path, table: _Table) -> str:
     pairs = [(cells[0], cells[1]) for _, cells in table if len(cells) > 1]
+    # Without a header, only the marks can show that the columns are the other way round.
+    swapped = sum(word != analysis == re.sub(r" @@|[-/+|]", "", word) for word, analysis in pairs[:_SAMPLE])
+    require(
+        4 * swapped <= len(pairs[:_SAMPLE]),
+        f"{path}: the morphemes seem to be in the first column; put the words there",
+    )
     if any(" @@" in analysis and "@@" not in word for word, analysis in pairs):
         return "@@"
     # A mark is a separator where the analysis has more of them than the word.
@@ -183,15 +208,10 @@ def _find_separator(path: Path, table: _Table) -> str:
     return used[0] if used else "space"
 
 
-def _split_morphs(word: str, analysis: str, separator: str) -> Morphs:
-    """As in the SIGMORPHON scorer, a space or `|` is always a boundary, and empty pieces count."""
-    if separator in ("-", "/", "+"):
-        analysis = _mark_boundaries(word, analysis, separator)
-    return tuple(analysis.replace(" @@", "|").replace(" ", "|").split("|"))
-
-
 def _mark_boundaries(word: str, analysis: str, mark: str) -> str:
     """Turn `mark` into `|`, except where it is the word's own: `e-mails` as `e-mail-s` is `e-mail|s`."""
+    if mark not in ("-", "/", "+"):
+        return analysis.replace(" @@", "|")
     analysis = analysis.replace(f" {mark} ", mark)
     if mark not in word:
         return analysis.replace(mark, "|")

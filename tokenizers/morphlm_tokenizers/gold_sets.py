@@ -24,6 +24,10 @@ def load_gold(name: str, settings: GoldSettings, split: str, *, official: bool =
     return read_gold(Path(name).expanduser(), settings, official=official)
 
 
+def load_all(names: list[str], settings: GoldSettings, split: str) -> list[GoldRow]:
+    return [row for name in names for row in load_gold(name, settings, split)]
+
+
 def fetch(name: str, default_split: str) -> Path:
     match = re.fullmatch(r"(\w+)(?:\.(word|sentence))?(?:\.(train|dev|test))?", name.removeprefix(PREFIX))
     if not match:

@@ -46,9 +46,10 @@ def load_segmenter(name: str, *, trust_remote_code: bool = False) -> Segmenter:
     folder = Path(locate(name, "tokenizer"))
     manifest = read_manifest(folder)
     lowercase = manifest.get("lowercase", False)
-    if manifest.get("method") not in METHODS:
+    if manifest.get("method") not in METHODS or METHODS[manifest["method"]].wrapped:
         tokenizer = load_tokenizer(name, trust_remote_code=trust_remote_code)
-        return TokenizerSegmenter(lambda words: encode(tokenizer, words)["offset_mapping"], lowercase)
+        network: Segmenter | None = getattr(tokenizer, "segmenter", None)  # it has the canonical morphemes
+        return network or TokenizerSegmenter(lambda words: encode(tokenizer, words)["offset_mapping"], lowercase)
     with hub_errors(f"{folder}: tokenizer.json cannot be read"):
         native = Tokenizer.from_file(str(folder / "tokenizer.json"))
     native.encode_special_tokens = True
@@ -80,4 +81,5 @@ def frame(tokenizer: HfTokenizer) -> tuple[list[int], list[int]]:
 def fingerprint(tokenizer: HfTokenizer) -> str:
     """Names a tokenizer by its content, whatever folder it lies in."""
     encode(tokenizer, ["a"])  # resets truncation and padding, which are serialised too
-    return xxhash.xxh3_64_hexdigest(tokenizer.backend_tokenizer.to_str().encode())
+    stored = [data for name, data in sorted(getattr(tokenizer, "stored", {}).items()) if name != "cache_file"]
+    return xxhash.xxh3_64_hexdigest(b"".join([tokenizer.backend_tokenizer.to_str().encode(), *stored]))

@@ -18,6 +18,11 @@ PUBLISHED = (
     "special_tokens_map.json",
     "config.json",
     "model.safetensors",
+    "base_tokenizer.json",
+    "segmenter.json",
+    "segmenter.safetensors",
+    "lexicon.json",
+    *(path.name for path in (Path(__file__).parent / "runtime").glob("[a-z]*.py")),
 )
 log = logging.getLogger("morphlm")
 

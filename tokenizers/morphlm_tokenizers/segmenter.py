@@ -3,10 +3,10 @@
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain, pairwise
+from itertools import chain
 from typing import Protocol
 
-Morphs = tuple[str, ...]
+from morphlm_tokenizers.runtime.align import Morphs, cut_at
 
 
 class Segmenter(Protocol):
@@ -32,11 +32,6 @@ class TokenizerSegmenter:
             cut_at(word, sorted({end for _, end in spans if 0 < end < len(word)}))
             for word, spans in zip(words, self.offsets(seen), strict=True)
         ]
-
-
-def cut_at(word: str, cuts: Sequence[int]) -> Morphs:
-    """`cut_at("cats", [3])` gives `("cat", "s")`."""
-    return tuple(word[start:end] for start, end in pairwise([0, *cuts, len(word)]))
 
 
 def segment_words(segmenter: Segmenter, words: Iterable[str]) -> dict[str, Morphs]:

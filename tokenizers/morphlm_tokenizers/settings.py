@@ -55,15 +55,67 @@ class GoldSettings(EncodingSettings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class TokenizerSettings(EncodingSettings):
+class NeuralSettings:
+    """Neural segmenters.
+
+    Attributes:
+        segmenter_width: Width of the network.
+        segmenter_layers: Layers in the encoder, and in the decoder. By default 2 for an LSTM and 3 for a transformer.
+        segmenter_heads: The transformer's attention heads.
+        segmenter_dropout: By default 0.25 for an LSTM and 0.1 for a transformer.
+        segmenter_pieces: Size of the transformer's own subword vocabulary.
+        segmenter_batch_tokens: Target symbols in a batch.
+        segmenter_learning_rate: Peak learning rate.
+        segmenter_schedule: `linear` falls to zero with the steps or the minutes; the other two are the paper's.
+        segmenter_warmup_steps: Steps over which the learning rate rises.
+        segmenter_steps: Most optimiser steps.
+        segmenter_patience: Stop after so many checks, one an epoch, without a better dev distance.
+        entmax_alpha: 1 is softmax; higher is sparser.
+        sample_source: Draw the word's subwords afresh each epoch.
+        sample_target: Draw the morphemes' subwords afresh each epoch.
+        sampling_alpha: Sharpness of those draws; 0 is uniform.
+        beam_size: Hypotheses in the search.
+    """
+
+    segmenter_width: int = 256
+    segmenter_layers: int | None = None
+    segmenter_heads: int = 4
+    segmenter_dropout: float | None = None
+    segmenter_pieces: int = 500
+    segmenter_batch_tokens: int = 1024
+    segmenter_learning_rate: float = 1.5e-3
+    segmenter_schedule: Literal["linear", "inverse-sqrt", "plateau"] = "linear"
+    segmenter_warmup_steps: int = 300
+    segmenter_steps: int = 20_000
+    segmenter_patience: int = 30
+    entmax_alpha: float = 1.5
+    sample_source: bool = True
+    sample_target: bool = True
+    sampling_alpha: float = 0.1
+    beam_size: int = 5
+
+    def __post_init__(self) -> None:
+        sizes = "width layers heads pieces batch_tokens learning_rate warmup_steps steps patience"
+        require_positive(self, *(f"segmenter_{name}" for name in sizes.split()), "beam_size")
+        require(
+            self.segmenter_width % (2 * self.segmenter_heads) == 0,
+            "--segmenter_width must be a multiple of twice the heads",
+        )
+        require(0 <= (self.segmenter_dropout or 0) < 1, "--segmenter_dropout must be at least 0 and below 1")
+        require(1 <= self.entmax_alpha <= 2, f"--entmax_alpha must be 1 to 2, not {self.entmax_alpha}")
+        require(0 <= self.sampling_alpha <= 0.5, f"--sampling_alpha must be 0 to 0.5, not {self.sampling_alpha}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class TokenizerSettings(NeuralSettings, EncodingSettings):
     """Tokenizer training.
 
     Attributes:
-        vocab_size: Ids in the vocabulary, all counted. By default 12,000 for subword methods; Morfessor picks its own.
+        vocab_size: Ids in the vocabulary, all counted. By default 12,000, but Morfessor picks its own.
         tokenizer_chars: Train the tokenizer on a sample of this many characters of the training text.
-        annotations: Gold segmentations to learn from: a file, or a name such as sigmorphon2022:ces.
-        dev: Gold segmentations on which the finished tokenizer is scored.
-        segmenter: A trained Morfessor folder, or a Morfessor text model, to use in place of training.
+        annotations: Gold segmentations to learn from: files, or names such as sigmorphon2022:ces.
+        dev: Gold segmentations on which a network stops early, and the finished tokenizer is scored.
+        segmenter: A trained tokenizer's folder, or a Morfessor text model, to use in place of training.
         max_minutes: Stop an iterative trainer after this long, and keep what it has.
         corpus_weight: Morfessor's corpus weight. Higher gives longer morphs. With `vocab_size`, the starting value.
         annotation_weight: Morfessor's weight on the annotations. By default they weigh as much as the corpus.
@@ -74,7 +126,7 @@ class TokenizerSettings(EncodingSettings):
 
     vocab_size: int | None = None
     tokenizer_chars: int | None = None
-    annotations: str | None = None
+    annotations: list[str] = field(default_factory=list)
     dev: str | None = None
     segmenter: str | None = None
     max_minutes: float | None = None

@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator
 from importlib.metadata import distribution
 from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
 from morphlm_tokenizers.errors import InputError, require
 from morphlm_tokenizers.gold import looks_like_gold
@@ -18,6 +19,7 @@ from morphlm_tokenizers.hub import hub_errors, is_hub_id
 from morphlm_tokenizers.settings import CorpusSettings
 from morphlm_tokenizers.textfile import MAX_LINE_CHARS, read_lines
 
+_JSON = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str)  # numbers stay as typed
 _NOT_CORPUS = {"readme", "license", "licence"}
 
 
@@ -57,11 +59,15 @@ def _read_file(path: Path, settings: CorpusSettings) -> Iterator[str]:
     lines = read_lines(path, settings.encoding)
     head = list(islice(lines, 50))
     lines = chain(head, lines)
+    if suffix == ".json" and "".join(head[:5]).lstrip().startswith("["):
+        return _read_json_array(path, lines, settings.text_column)
     if suffix in (".jsonl", ".ndjson", ".json"):
-        return _read_json(path, lines, settings.text_column)
-    if suffix in (".csv", ".tsv") and (delimiter := _delimiter(head, settings.text_column)):
+        return _read_json_lines(path, lines, settings.text_column)
+    if suffix in (".csv", ".tsv") and (found := _find_header(head, settings.text_column)):
+        titles, delimiter = found
         quoted = delimiter != "\t" or _quotes_cells(path, settings.encoding)
-        return _read_table(path, lines, delimiter, settings.text_column, quoted)
+        below = chain(["\n"] * titles, islice(lines, titles, None))  # blank lines keep the numbering
+        return _read_table(path, below, delimiter, settings.text_column, quoted)
     require(
         not looks_like_gold(head),
         f"{path} holds gold segmentations, not running text. Pass it as --annotations or --gold",
@@ -86,11 +92,20 @@ def _text(where: object, value: object) -> str:
     return value or ""
 
 
-def _delimiter(head: list[str], column: str) -> str | None:
-    """The delimiter under which the header has the text column."""
-    header = next((line for line in head if line.strip(",;\t \n")), "")[:100_000]
-    found = (d for d in ",;\t" if column.lower() in (name.strip(' "\n').lower() for name in header.split(d)))
-    return next(found, None)
+def _find_header(head: list[str], column: str) -> tuple[int, str] | None:
+    """The line that names the text column, below any title rows, and its delimiter."""
+    titles = 0
+    for number, line in enumerate(head):
+        cells = {d: [name.strip(' "\n').lower() for name in line[:100_000].split(d)] for d in ",;\t"}
+        filled = max(sum(map(bool, names)) for names in cells.values())
+        for delimiter, names in cells.items():
+            if column.lower() in names and (len(names) > 1 or not titles):
+                return number, delimiter
+        if line.strip(",;\t \n"):
+            titles += 1
+            if filled > 1 and not line.startswith(("#", "sep=")):
+                break
+    return None
 
 
 def _read_table(path: Path, lines: Iterable[str], delimiter: str, column: str, quoted: bool) -> Iterator[str]:
@@ -129,23 +144,34 @@ def _quotes_cells(path: Path, encoding: str) -> bool:
     return not record
 
 
-def _read_json(path: Path, lines: Iterable[str], column: str) -> Iterator[str]:
-    decode = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str).decode  # numbers stay as typed
+def _read_json_lines(path: Path, lines: Iterable[str], column: str) -> Iterator[str]:
     for number, line in enumerate(lines, 1):
-        if not line.strip():
-            continue
-        where = f"{path}, line {number}"
-        try:
-            row = decode(line)
-        except (ValueError, RecursionError) as error:
-            raise InputError(f"{where}: not JSON Lines, which has one whole object a line") from error
-        require(isinstance(row, dict), f"{where}: not JSON Lines, which has one whole object a line")
-        text = _text(where, row[column if column in row else _find_column(where, row, column)])
-        try:
-            text.encode()
-        except UnicodeEncodeError as error:
-            raise InputError(f"{where}: half of a surrogate pair, which is not a character") from error
-        yield text
+        if line.strip():
+            where = f"{path}, line {number}"
+            yield _text_of(where, _parse_json(where, line, "JSON Lines, which has one whole object a line"), column)
+
+
+def _read_json_array(path: Path, lines: Iterable[str], column: str) -> Iterator[str]:
+    for number, row in enumerate(_parse_json(path, "".join(lines), "a JSON array"), 1):
+        yield _text_of(f"{path}, item {number}", row, column)
+
+
+def _parse_json(where: object, text: str, expected: str) -> Any:
+    try:
+        return _JSON.decode(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{where}: not {expected} ({getattr(error, 'msg', error)})") from error
+
+
+def _text_of(where: object, row: object, column: str) -> str:
+    if not isinstance(row, dict):
+        raise InputError(f"{where}: expected an object with the key {column!r}")
+    text = _text(where, row[column if column in row else _find_column(where, row, column)])
+    try:
+        text.encode()
+    except UnicodeEncodeError as error:
+        raise InputError(f"{where}: half of a surrogate pair, which is not a character") from error
+    return text
 
 
 def _read_parquet(path: Path, column: str) -> Iterator[str]:
@@ -167,4 +193,4 @@ def _read_hub(source: str, column: str) -> Iterator[str]:
     name, config, split = [*source.split(":", 2), "", ""][:3]
     with hub_errors(f"{source}: no such file, and it cannot be read as a Hub dataset"):
         for row in datasets.load_dataset(name, config or None, split=split or "train", streaming=True):
-            yield _text(source, row[column if column in row else _find_column(source, row, column)])
+            yield _text_of(source, row, column)

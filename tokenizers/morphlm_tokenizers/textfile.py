@@ -26,8 +26,8 @@ def read_lines(path: Path | None, encoding: str, max_chars: int = MAX_LINE_CHARS
             for number, line in enumerate(iter(lambda: file.readline(max_chars + 1), ""), 1):
                 if len(line) > max_chars:
                     raise InputError(f"{name}, line {number}: longer than the limit of {max_chars:,} characters")
-                if _NOT_TEXT.search(line):
-                    raise InputError(f"{name}, line {number}: {advice}")
+                if bad := _NOT_TEXT.search(line):
+                    raise InputError(f"{name}, line {number}: {'a NUL character, so ' * (bad[0] == chr(0))}{advice}")
                 yield line.removeprefix("\ufeff")
     except UnicodeError as error:
         raise InputError(f"{name}: {advice}") from error

@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from morphlm_tokenizers.align import surface_cuts
 from morphlm_tokenizers.alphabet import Alphabet
 from morphlm_tokenizers.frontend import count_words, split_words
 from morphlm_tokenizers.gold import GoldRow
-from morphlm_tokenizers.segmenter import Morphs, cut_at
+from morphlm_tokenizers.runtime.align import Morphs, cut_at, surface_cuts
+from morphlm_tokenizers.segmenter import Segmenter
 
 DEFAULT_VOCAB_SIZE = 12_000
 log = logging.getLogger("morphlm")
@@ -20,6 +20,8 @@ log = logging.getLogger("morphlm")
 class TrainingData:
     corpus_counts: Mapping[str, int]  # front-end words, with their leading space
     gold: Sequence[GoldRow] = ()
+    dev: Sequence[GoldRow] = ()
+    own_segmenter: Segmenter | None = None
     merges: list[tuple[str, str]] = field(default_factory=list)  # BPE's longest list so far
 
     @cached_property
@@ -29,6 +31,10 @@ class TrainingData:
         if self.gold:
             counts.update(count_words([[row.word for row in self.gold]]))
         return counts
+
+    @cached_property
+    def bare_words(self) -> list[str]:
+        return sorted({word.strip() for word in self.counts} - {""})
 
     @cached_property
     def alphabet(self) -> Alphabet:

@@ -4,8 +4,9 @@ import logging
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import product
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from morphlm.comparing import load_results
 from morphlm.config import StudyOptions
@@ -20,7 +21,7 @@ from morphlm_tokenizers.errors import InputError, TrainingError
 from morphlm_tokenizers.folders import write_json, write_manifest
 from morphlm_tokenizers.methods import LEAVE_AS_IS, METHODS
 
-T = TypeVar("T")
+Facts = dict[str, Any]
 log = logging.getLogger("morphlm")
 
 
@@ -30,7 +31,7 @@ class _Progress:
     done: int = 0
     failures: list[dict[str, str]] = field(default_factory=list)
 
-    def attempt(self, name: str, work: Callable[[], T]) -> T | None:
+    def attempt(self, name: str, work: Callable[[], Facts]) -> Facts | None:
         self.done += 1
         log.info(f"[{self.done}/{self.total}] {name}")
         try:
@@ -75,41 +76,44 @@ def _cells(plan: Plan, section: Section) -> int:
     return len(section.arms) + runs + len(trained) * len(_sources(plan, section))
 
 
-def _run_section(plan: Plan, section: Section, bench: Workbench, progress: _Progress) -> dict[str, Any]:
-    described = [
-        (arm, progress.attempt(f"{section.name}: tokenizer {arm.name}", partial(bench.describe, arm)))
-        for arm in section.arms
-    ]
-    built = [(arm, facts) for arm, facts in described if facts]
-    best: dict[str, tuple[Arm, dict[str, Any]]] = {}
-    for arm, facts in sorted(built, key=lambda pair: pair[1].get("dev_f_measure", 0)):
-        best[arm.family] = arm, facts
-    for arm, facts in built:
-        facts["chosen"] = "dev_f_measure" not in facts or best[arm.family][0] is arm
-    result: dict[str, Any] = {"name": section.name, "tokenizers": [facts for _, facts in built]}
-    result["gold_note"] = bench.gold and bench.gold.note
+def _run_section(plan: Plan, section: Section, bench: Workbench, progress: _Progress) -> Facts:
+    built = []
+    for arm in section.arms:
+        if facts := progress.attempt(f"{section.name}: tokenizer {arm.name}", partial(bench.describe, arm)):
+            built.append((arm, facts))
+    best = {arm.family: arm for arm, _ in sorted(built, key=lambda pair: pair[1].get("dev_f_measure", 0))}
+    result = {
+        "name": section.name,
+        "tokenizers": [
+            facts | {"chosen": "dev_f_measure" not in facts or best[arm.family] is arm} for arm, facts in built
+        ],
+        "gold_note": bench.gold and bench.gold.note,
+        "by_source": _by_source(_sources(plan, section), list(best.values()), bench, progress),
+    }
+    return result | (_pretrain(plan, section, built, progress) if plan.file.pretrain else {})
 
-    result["by_source"] = []
-    for source in _sources(plan, section):
-        alone = Workbench(replace(section.config, corpus=[source]), bench.folder, bench.gold, needs_text=True)
-        for arm, _ in best.values():
-            if arm.config.tokenizer not in METHODS:
-                continue
-            scored = progress.attempt(f"{source}: tokenizer {arm.name}", partial(alone.describe, arm))
-            if scored:
-                result["by_source"].append(scored | {"corpus": source})
 
-    result["runs"] = []
-    for seed in plan.file.seeds if plan.file.pretrain else ():
-        for arm, facts in built:
-            folder = plan.folder / "runs" / slug(section.name) / f"{slug(arm.name)}-seed{seed}"
-            config = replace(arm.config, tokenizer=facts["source"], seed=seed, output_dir=str(folder))
-            if config.tokenizer != LEAVE_AS_IS and progress.attempt(
-                f"{section.name}: pretraining {arm.name}, seed {seed}", partial(run, config)
-            ):
-                result["runs"].append({"name": arm.name, "seed": seed, "folder": str(folder)})
-    if result["runs"]:
-        loaded = load_results([cell["folder"] for cell in result["runs"]])
-        named = [replace(one, name=cell["name"]) for one, cell in zip(loaded, result["runs"], strict=True)]
-        result["comparison"] = compare_results(named)
-    return result
+def _by_source(sources: list[str], arms: list[Arm], bench: Workbench, progress: _Progress) -> list[Facts]:
+    scored = []
+    for source in sources:
+        alone = Workbench(replace(bench.config, corpus=[source]), bench.folder, bench.gold, needs_text=True)
+        for arm in (arm for arm in arms if arm.config.tokenizer in METHODS):
+            if facts := progress.attempt(f"{source}: tokenizer {arm.name}", partial(alone.describe, arm)):
+                scored.append(facts | {"corpus": source})
+    return scored
+
+
+def _pretrain(plan: Plan, section: Section, built: list[tuple[Arm, Facts]], progress: _Progress) -> Facts:
+    runs: list[Facts] = []
+    for seed, (arm, facts) in product(plan.file.seeds, built):
+        if arm.config.tokenizer == LEAVE_AS_IS:
+            continue
+        folder = plan.folder / "runs" / slug(section.name) / f"{slug(arm.name)}-seed{seed}"
+        config = replace(arm.config, tokenizer=facts["source"], seed=seed, output_dir=str(folder))
+        if progress.attempt(f"{section.name}: pretraining {arm.name}, seed {seed}", partial(run, config)):
+            runs.append({"name": arm.name, "seed": seed, "folder": str(folder)})
+    if not runs:
+        return {}
+    loaded = load_results([cell["folder"] for cell in runs])
+    named = [replace(result, name=cell["name"]) for result, cell in zip(loaded, runs, strict=True)]
+    return {"runs": runs, "comparison": compare_results(named)}

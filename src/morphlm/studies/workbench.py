@@ -72,7 +72,7 @@ class Workbench:
         name = digest(tokenizer_identity(config.tokenizer, config, training))[:10]
         folder = self.folder / f"{config.tokenizer}-{config.vocab_size or 'default'}-{name}"
         if not folder.exists():
-            key = (config.annotations, config.tokenizer_chars)
+            key = (config.tokenizer_chars, *config.annotations)
             if key not in self._data:
                 self._data[key] = training_data(config, training)
             build_tokenizer(config.tokenizer, self._data[key], config, folder)

@@ -10,10 +10,11 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from morphlm_tokenizers import frontend
 from morphlm_tokenizers.alphabet import Alphabet, require_room
 from morphlm_tokenizers.baseline.fitting import Search, fit
 from morphlm_tokenizers.baseline.model_file import read_model, write_model
-from morphlm_tokenizers.methods.unigram import save_scores
+from morphlm_tokenizers.methods.unigram import viterbi_tokenizer
 from morphlm_tokenizers.segmenter import Morphs
 from morphlm_tokenizers.settings import TokenizerSettings
 from morphlm_tokenizers.training_data import TrainingData
@@ -61,7 +62,8 @@ def train_with(
         (m for m in counts if m not in letters and len(m) <= MAX_MORPH_CHARS), key=lambda m: (-counts[m], m)
     )
     kept = [*(letters & counts.keys()), *costly[:room]]
-    save_scores(alphabet, {space + m: math.log(counts[m] / total) for m in kept for space in ("", " ")}, folder)
+    scores = {space + morph: math.log(counts[morph] / total) for morph in kept for space in ("", " ")}
+    frontend.save(viterbi_tokenizer(alphabet, scores), folder)
     write_model(folder, words, segmentations)
     return facts | {"morphs": len(kept)}
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -16,6 +17,11 @@ class Method:
     summary: str
     sized: bool = True  # whether --vocab_size shapes it
     reusable: bool = False  # whether it takes --segmenter
+    wrapped: bool = False  # whether its tokenizer needs code of ours, and so is no plain tokenizer.json
+
+    @property
+    def neural(self) -> bool:
+        return self.module == "deepspin"
 
 
 METHODS = {
@@ -25,6 +31,10 @@ METHODS = {
     "char": Method("char", "one token a character", sized=False),
     "morfessor": Method("morfessor", "Morfessor Baseline", reusable=True),
     "morfessor-reference": Method("morfessor_reference", "Morfessor Baseline, by its own library", reusable=True),
+    "char-lstm": Method("deepspin", "DeepSPIN-1, a character LSTM", reusable=True, wrapped=True),
+    "char-entmax": Method("deepspin", "DeepSPIN-2, a character LSTM with entmax", reusable=True, wrapped=True),
+    "subword-entmax": Method("deepspin", "DeepSPIN-3, a subword transformer with entmax", reusable=True, wrapped=True),
+    "lexicon": Method("lexicon", "a list of words with their morphs", wrapped=True),
 }
 
 
@@ -35,4 +45,6 @@ def require_method(name: str) -> Method:
 
 
 def trainer(name: str) -> Callable[..., dict[str, Any]]:
-    return import_module(f"{__name__}.{require_method(name).module}").train
+    method = require_method(name)
+    train = import_module(f"{__name__}.{method.module}").train
+    return partial(train, method=name) if method.neural else train

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import sentencepiece
-from tokenizers import models
+from tokenizers import Tokenizer, models
 
 from morphlm_tokenizers import frontend
 from morphlm_tokenizers.alphabet import Alphabet, require_room
@@ -21,15 +21,17 @@ def train(data: TrainingData, settings: TokenizerSettings, folder: Path) -> dict
     size = settings.vocab_size or DEFAULT_VOCAB_SIZE
     require_room(size, data.alphabet.min_vocab_size)
     scores = fit_pieces(data.symbol_counts, size - data.alphabet.min_vocab_size)
-    save_scores(data.alphabet, {data.alphabet.decode(piece): score for piece, score in scores.items()}, folder)
+    decoded = {data.alphabet.decode(piece): score for piece, score in scores.items()}
+    frontend.save(viterbi_tokenizer(data.alphabet, decoded), folder)
     return {}
 
 
-def save_scores(alphabet: Alphabet, scores: Mapping[str, float], folder: Path) -> None:
-    """Save a Viterbi tokenizer with these log probabilities."""
+def viterbi_tokenizer(alphabet: Alphabet, scores: Mapping[str, float]) -> Tokenizer:
+    """A tokenizer that picks the pieces with the highest sum of these log probabilities."""
     pieces = dict.fromkeys(alphabet.symbols, LAST_RESORT) | dict(scores)
+    pieces[" "] = LAST_RESORT  # or a corpus with double spaces would make it a cheap way to start any word
     vocab = [(token, 0.0) for token in frontend.RESERVED] + sorted(pieces.items(), key=lambda x: (-x[1], x[0]))
-    frontend.save(frontend.assemble(models.Unigram(vocab, frontend.UNK_ID, byte_fallback=True)), folder)
+    return frontend.assemble(models.Unigram(vocab, frontend.UNK_ID, byte_fallback=True))
 
 
 def fit_pieces(words: Mapping[str, int], count: int) -> dict[str, float]:

@@ -1,11 +1,16 @@
 """Align canonical morphemes, which need not spell their word, to cuts in the word."""
 
 from collections.abc import Sequence
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 from rapidfuzz.distance import Levenshtein
 
-from morphlm_tokenizers.segmenter import Morphs, cut_at
+Morphs = tuple[str, ...]
+
+
+def cut_at(word: str, cuts: Sequence[int]) -> Morphs:
+    """`cut_at("cats", [3])` gives `("cat", "s")`."""
+    return tuple(word[start:end] for start, end in pairwise([0, *cuts, len(word)]))
 
 
 def surface_cuts(word: str, morphs: Sequence[str]) -> list[int]:

@@ -1,0 +1,1 @@
+"""Training the neural segmenters. What runs a trained one is in `runtime`."""

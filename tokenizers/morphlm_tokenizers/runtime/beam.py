@@ -1,0 +1,76 @@
+"""Batched beam search. Finished and impossible hypotheses leave the batch, and under entmax most are impossible."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import entmax
+import torch
+from torch import Tensor
+
+from .networks import Network, pad_rows
+from .pieces import END
+
+PARTIAL_SORT = 32  # entmax sorts this many logits, and more only if it must; it changes no result
+
+
+class Beam(NamedTuple):
+    hypotheses: list[tuple[list[int], float]]  # symbols and probability, most probable first
+
+    @property
+    def mass(self) -> float:
+        return sum(probability for _, probability in self.hypotheses)
+
+    @property
+    def certified(self) -> bool:
+        """The first hypothesis outweighs all that the search left out, so no sequence is more probable."""
+        return bool(self.hypotheses) and self.hypotheses[0][1] > 1 - self.mass
+
+
+def probabilities(logits: Tensor, alpha: float) -> Tensor:
+    if alpha == 1:
+        return logits.softmax(1)
+    return entmax.entmax15(logits, 1, PARTIAL_SORT) if alpha == 1.5 else entmax.entmax_bisect(logits, alpha, 1)
+
+
+@torch.inference_mode()
+def beam_search(
+    network: Network, sources: Sequence[list[int]], limits: Sequence[int], size: int, alpha: float
+) -> list[Beam]:
+    """A finished hypothesis keeps its place in the beam. One that has not ended within its source's limit is lost."""
+    device, words = network.embedding.weight.device, len(sources)
+    state = network.encode(pad_rows(sources).to(device))
+    beams = [Beam([]) for _ in sources]
+    ranks, steps_left = torch.arange(size, device=device), torch.tensor(limits, device=device)
+    room = torch.full((words,), size, device=device)
+    # One row for each live hypothesis.
+    word, place = torch.arange(words, device=device), torch.zeros(words, dtype=torch.long, device=device)
+    history = torch.full((words, 1), END, device=device)
+    score = torch.zeros(words, dtype=torch.float64, device=device)
+    while len(word):
+        logits, state = network.decode(state, history[:, -1:])
+        top, symbols = probabilities(logits[:, 0], alpha).topk(min(size, logits.shape[2]))
+        width = top.shape[1]
+        candidates = score.new_full((words, size, width), -math.inf)
+        candidates[word, place] = score[:, None] + top.double().log()
+        row_at = torch.zeros((words, size), dtype=torch.long, device=device)
+        row_at[word, place] = torch.arange(len(word), device=device)
+
+        best, chosen = candidates.flatten(1).topk(size)
+        word, place = ((ranks < room[:, None]) & best.isfinite()).nonzero(as_tuple=True)
+        parent, score = row_at[word, chosen[word, place] // width], best[word, place]
+        history = torch.cat([history[parent], symbols[parent, chosen[word, place] % width, None]], 1)
+
+        ended = history[:, -1] == END
+        for i, ids, total in zip(
+            word[ended].tolist(), history[ended, 1:-1].tolist(), score[ended].tolist(), strict=True
+        ):
+            beams[i].hypotheses.append((ids, math.exp(total)))
+        room -= torch.bincount(word[ended], minlength=words)
+        steps_left -= 1
+        live = ~ended & (steps_left[word] > 0)
+        word, place, history, score, parent = word[live], place[live], history[live], score[live], parent[live]
+        state = [tensor.index_select(0, parent) for tensor in state]
+    for beam in beams:
+        beam.hypotheses.sort(key=lambda hypothesis: -hypothesis[1])
+    return beams
