@@ -131,3 +131,11 @@ def test_documented_commands_use_flags_that_exist(arguments):
     settings, positionals = COMMANDS[command]
     given = {key: value for key, value in flags.items() if key not in (*positionals, "config", "json")}
     assert isinstance(resolve(settings, None if command == "study" else flags.get("config"), given), settings)
+
+
+def test_the_python_examples_run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    for example in re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(encoding="utf-8"), re.DOTALL):
+        exec(example, {})
+    assert "| morfessor" in capsys.readouterr().out
+    assert (tmp_path / "runs/plurals/metrics.json").exists()

@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import signal
 import subprocess
 import sys
@@ -109,15 +110,22 @@ def test_a_run_stopped_in_its_second_epoch_ends_with_the_same_weights(tiny, tmp_
 
 
 def test_a_killed_run_ends_with_the_same_weights(tiny, tmp_path):
-    settings = tiny | {"max_steps": 120, "save_steps": 2}
-    morphlm.pretrain(**settings, output_dir=tmp_path / "whole")
+    """MORPHLM_KILLS=20 makes it thorough. Every step is saved, so many kills land inside a write."""
+    kills, generator = int(os.environ.get("MORPHLM_KILLS", "3")), random.Random(0)
+    settings = tiny | {"max_steps": 40 * kills, "save_steps": 1}
+    morphlm.pretrain(**settings | {"save_steps": 1000}, output_dir=tmp_path / "whole")
     folder = tmp_path / "killed"
-    for number, after, status in ((signal.SIGKILL, 10, -signal.SIGKILL), (signal.SIGTERM, 50, 130)):
+
+    def saved():
+        return max((int(path.name[5:]) for path in folder.glob("checkpoints/step-*")), default=0)
+
+    for kill in range(kills):
+        number, status = (signal.SIGTERM, 130) if kill % 4 == 1 else (signal.SIGKILL, -signal.SIGKILL)
+        before = saved()
         process = subprocess.Popen([BIN / "morphlm", "pretrain", *flags(settings), "--output_dir", folder])
-        while process.poll() is None and not any(
-            int(path.name[5:]) >= after for path in folder.glob("checkpoints/step-*")
-        ):
-            time.sleep(0.01)
+        while process.poll() is None and saved() == before:
+            time.sleep(0.005)
+        time.sleep(generator.uniform(0, 0.1))
         process.send_signal(number)
         assert process.wait() == status
     morphlm.pretrain(**settings, output_dir=folder)

@@ -54,7 +54,7 @@ def fit_pieces(words: Mapping[str, int], count: int) -> dict[str, float]:
             split_by_number=False,
             bos_id=-1,
             eos_id=-1,
-            num_threads=8,  # fixed, since the order of the sums shows in the scores
+            num_threads=2,  # fixed, since the order of the sums shows in the scores
             minloglevel=2,
         )
     pieces = sentencepiece.SentencePieceProcessor(model_proto=model.getvalue())

@@ -31,6 +31,21 @@ def _padding_bias(source: Tensor, like: Tensor) -> Tensor:
     return (source == PAD)[:, None].to(like.dtype) * _NEVER
 
 
+class _Dropout(nn.Module):
+    """Drawing the mask is a quarter of a CPU step, so each 64-bit draw serves eight units."""
+
+    def __init__(self, rate: float) -> None:
+        super().__init__()
+        self.dropped = min(255, round(256 * rate))  # of the 256 values of a byte
+
+    def forward(self, x: Tensor) -> Tensor:
+        if not (self.training and self.dropped):
+            return x
+        draws = torch.empty(x.numel() // 8 + 1, dtype=torch.int64, device=x.device).random_(-(2**63), None)
+        kept = draws.view(torch.uint8)[: x.numel()].view(x.shape) >= self.dropped
+        return x * kept.view(torch.uint8).to(x.dtype).mul_(256 / (256 - self.dropped))
+
+
 class Lstm(nn.Module):
     """Every decoder layer attends, and the next reads what it found. Unlike input feeding, this is parallel in time."""
 
@@ -44,7 +59,7 @@ class Lstm(nn.Module):
         self.mixers = nn.ModuleList(nn.Linear(2 * width, width) for _ in range(layers))
         self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in range(2 * layers))
         self.output = nn.Linear(width, symbols)
-        self.dropout = nn.Dropout(dropout)
+        self.dropout = _Dropout(dropout)
 
     def encode(self, source: Tensor) -> State:
         # Each row is reversed within its own length, so that padding never reaches a real position.
@@ -79,7 +94,7 @@ class _Attention(nn.Module):
         super().__init__()
         self.heads = heads
         self.query, self.key_value, self.output = (nn.Linear(width, n * width) for n in (1, 2, 1))
-        self.dropout = nn.Dropout(dropout)
+        self.dropout = _Dropout(dropout)
 
     def project(self, x: Tensor) -> Tensor:
         """Keys and values: [rows, 2, heads, length, head size]."""
@@ -98,7 +113,7 @@ class _Block(nn.Module):
         self.attentions: Any = nn.ModuleList(_Attention(width, heads, dropout) for _ in range(attentions))
         self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in range(attentions + 1))
         self.feed_forward = nn.Sequential(
-            nn.Linear(width, 4 * width), nn.ReLU(), nn.Dropout(dropout), nn.Linear(4 * width, width)
+            nn.Linear(width, 4 * width), nn.ReLU(), _Dropout(dropout), nn.Linear(4 * width, width)
         )
 
 
@@ -112,7 +127,7 @@ class Transformer(nn.Module):
         self.encoder: Any = nn.ModuleList(_Block(width, heads, dropout, 1) for _ in range(layers))
         self.decoder: Any = nn.ModuleList(_Block(width, heads, dropout, 2) for _ in range(layers))
         self.encoder_norm, self.decoder_norm = nn.LayerNorm(width), nn.LayerNorm(width)
-        self.dropout = nn.Dropout(0.1)  # on the residual branches; `dropout` is for attention and activations
+        self.dropout = _Dropout(0.1)  # on the residual branches; `dropout` is for attention and activations
 
     def _embed(self, ids: Tensor, first: int) -> Tensor:
         x = self.embedding(ids)
