@@ -11,7 +11,7 @@ from timing import data_dir, run_python, timed
 import morphlm
 from morphlm_pretrain.store import build_store
 from morphlm_tokenizers.corpus import read_corpus
-from morphlm_tokenizers.frontend import count_words
+from morphlm_tokenizers.counting import count_words
 from morphlm_tokenizers.loading import load_tokenizer
 from morphlm_tokenizers.settings import CorpusSettings
 

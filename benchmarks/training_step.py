@@ -45,7 +45,7 @@ def main() -> None:
     parser.add_argument("--vocab_size", type=int, default=12_000)
     parser.add_argument("--rounds", type=int, default=7)
     args = parser.parse_args()
-    machine = Machine(MachineSettings())  # its threads and allocator settings serve the peers too
+    machine = Machine(MachineSettings())
     random = np.random.default_rng(0)
     positions = np.array([random.permutation(LENGTH)[:MASKED] for _ in range(ROWS)])
     inputs, targets = (random.integers(5, args.vocab_size, (ROWS, width)) for width in (LENGTH, MASKED))
@@ -55,7 +55,7 @@ def main() -> None:
         return build_bert(ModelSettings(dropout=dropout), args.vocab_size, 0)
 
     start_local(local := bert(0), torch.ones(args.vocab_size))
-    ours = Stepper(local, TrainSettings(), machine, local=True)
+    ours = Stepper(local, TrainSettings(), machine, local=True)  # its allocator settings serve the peers too
     steps = {
         "morphlm": lambda: float(ours(batch, 1e-5)),
         "stock, at its best": stock_step(bert(0), batch, machine, best=True),

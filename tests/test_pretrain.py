@@ -1,5 +1,6 @@
 """Whole runs: their folders, their launchers, and what they survive."""
 
+import itertools
 import json
 import os
 import random
@@ -19,7 +20,6 @@ from transformers import BertForMaskedLM, PreTrainedTokenizerFast, pipeline
 
 import morphlm
 from morphlm.run_folder import locked
-from morphlm_pretrain.step import Stepper
 
 BIN = Path(sys.executable).parent
 
@@ -82,22 +82,25 @@ def test_two_processes_give_the_curve_and_scores_of_one(tiny, tmp_path):
     assert json.loads(done.stdout)["word_bpc"] == pytest.approx(alone["word_bpc"], abs=1e-4)
 
 
-def fail_at(monkeypatch, call, error):
-    step, calls = Stepper.__call__, iter(range(10**6))
+def fill_disk_at(monkeypatch, checkpoint):
+    write, calls = Path.write_bytes, itertools.count(1)
 
-    def failing(*args):
-        if next(calls) == call:
-            raise error
-        return step(*args)
+    def half_written(path, data):
+        if path.name == "state.pt" and next(calls) == checkpoint:
+            write(path, data[: len(data) // 2])
+            raise OSError("No space left on device")
+        return write(path, data)
 
-    monkeypatch.setattr(Stepper, "__call__", failing)
+    monkeypatch.setattr(Path, "write_bytes", half_written)
 
 
-def test_a_run_stopped_in_its_second_epoch_ends_with_the_same_weights(tiny, tmp_path, monkeypatch, caplog):
+def test_a_run_stopped_by_a_full_disk_in_its_second_epoch_ends_with_the_same_weights(
+    tiny, tmp_path, monkeypatch, caplog
+):
     caplog.set_level("INFO", "morphlm")
     settings = tiny | {"chars_per_source": 3000, "max_steps": 6, "micro_batch_size": 2, "dropout": 0.1, "save_steps": 1}
     morphlm.pretrain(**settings, output_dir=tmp_path / "whole")
-    fail_at(monkeypatch, 3, OSError("No space left on device"))
+    fill_disk_at(monkeypatch, 4)
     with pytest.raises(OSError, match="No space"):
         morphlm.pretrain(**settings, output_dir=tmp_path / "stopped")
     assert len(list((tmp_path / "stopped/checkpoints").iterdir())) == 2

@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 from transformers import AutoTokenizer
 
 import morphlm
-from morphlm_tokenizers.frontend import count_words, split_words
+from morphlm_tokenizers.counting import count_words
+from morphlm_tokenizers.frontend import split_words
 from morphlm_tokenizers.loading import encode
 from morphlm_tokenizers.methods import METHODS
 
@@ -137,13 +138,17 @@ def test_a_megabyte_without_spaces_trains(tmp_path, method):
 
 def test_a_tokenizer_is_replaced_only_when_asked_and_other_folders_never(corpus, tmp_path):
     settings = {"corpus": corpus, "output_dir": tmp_path / "t"}
-    morphlm.train_tokenizer(method="char", **settings)
+    (tmp_path / "t/.git").mkdir(parents=True)
+    morphlm.train_tokenizer(method="morfessor", **settings)
+    (tmp_path / "t/notes.txt").write_text("mine")
     with pytest.raises(morphlm.InputError, match="--overwrite"):
         morphlm.train_tokenizer(method="bpe", **settings)
     with pytest.raises(morphlm.InputError, match="too small"):
         morphlm.train_tokenizer(method="bpe", vocab_size=5, overwrite=True, **settings)
-    assert json.loads((tmp_path / "t/morphlm.json").read_text())["method"] == "char"
+    assert json.loads((tmp_path / "t/morphlm.json").read_text())["method"] == "morfessor"
     assert morphlm.train_tokenizer(method="bpe", overwrite=True, **settings)["method"] == "bpe"
+    left = {path.name for path in (tmp_path / "t").iterdir()}
+    assert left == {".git", "notes.txt", "morphlm.json", "tokenizer.json", "tokenizer_config.json"}
     with pytest.raises(morphlm.InputError, match="not a morphlm tokenizer folder"):
         morphlm.train_tokenizer(method="bpe", corpus=corpus, output_dir=tmp_path, overwrite=True)
 

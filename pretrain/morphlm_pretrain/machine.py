@@ -12,7 +12,7 @@ from accelerate.utils import broadcast_object_list
 
 from morphlm_pretrain.settings import MachineSettings
 from morphlm_tokenizers.errors import InputError, require
-from morphlm_tokenizers.hardware import has_bf16, keep_freed_memory, use_cuda
+from morphlm_tokenizers.hardware import has_bf16, use_cuda
 
 T = TypeVar("T")
 
@@ -41,7 +41,6 @@ class Machine:
         self.bf16 = settings.precision == "bf16" or (settings.precision == "auto" and has_bf16(self.device))
         self.micro_batch_size = settings.micro_batch_size or (512 if cuda else 32)
         torch.set_num_threads(settings.num_threads or _threads())
-        keep_freed_memory()
 
     def describe(self) -> str:
         each = self.device.type if self.device.type != "cpu" else f"cpu ({torch.get_num_threads()} threads)"

@@ -15,6 +15,7 @@ from morphlm_pretrain.initialise import position_writers
 from morphlm_pretrain.machine import Machine
 from morphlm_pretrain.model import NO_TARGET, MaskedLoss
 from morphlm_pretrain.settings import TrainSettings
+from morphlm_tokenizers.hardware import keep_freed_memory
 
 Rows = NDArray[np.int64]
 
@@ -23,6 +24,7 @@ class Stepper:
     def __init__(self, bert: BertForMaskedLM, settings: TrainSettings, machine: Machine, *, local: bool) -> None:
         """`local` says that `bert` has the local-attention start."""
         self.bert, self.settings, self.machine, self.local = bert, settings, machine, local
+        keep_freed_memory()
         self.loss = machine.accelerator.prepare(MaskedLoss(bert).train())
         self.optimizer = _optimizer(bert, settings)
         self.parameters = [parameter for parameter in bert.parameters() if parameter.requires_grad]

@@ -49,6 +49,10 @@ def parse_command(argv: list[str]) -> tuple[str, dict[str, Any]]:
             command.add_argument("--config", metavar="X", help="A YAML file of these settings, or a preset's name.")
         if name in (*_WITH_CONFIG, "study"):
             command.add_argument("--json", action="store_true", help="Print one JSON object.")
+        if name == "compare":
+            command.add_argument(
+                "--json", action="store_const", dest="format", const="json", help="Short for --format json."
+            )
         _add_flags(command, settings)
     flags = vars(parser.parse_args(argv))
     return flags.pop("command"), flags

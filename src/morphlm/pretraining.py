@@ -98,7 +98,12 @@ def _prepare(config: PretrainConfig, folder: Path, stack: ExitStack) -> Path | N
     run_folder.write_held_out(folder, held_out)
     if config.tokenizer in METHODS and not (folder / "tokenizer").exists():
         build_tokenizer(config.tokenizer, training_data(config, training), config, folder / "tokenizer")
-    return build_store(training, _tokenizer(config, folder), word_starts=config.whole_word_masking)
+    tokenizer = _tokenizer(config, folder)
+    if config.tokenizer not in METHODS and config.vocab_size and len(tokenizer) > config.vocab_size:
+        log.warning(
+            f"{config.tokenizer} is already trained, so it keeps its {len(tokenizer):,} ids despite --vocab_size"
+        )
+    return build_store(training, tokenizer, word_starts=config.whole_word_masking)
 
 
 def _tokenizer_source(config: PretrainConfig, folder: Path) -> str:

@@ -1,7 +1,6 @@
 """Train a tokenizer, and segment with one."""
 
 import logging
-import shutil
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -13,14 +12,14 @@ from morphlm.config import SegmentConfig, TokenizerRecipe, TrainTokenizerConfig
 from morphlm.resolving import resolve, settings_of
 from morphlm_evaluation.segmentation import score_rows
 from morphlm_tokenizers.corpus import Documents, normalise, read_corpus
+from morphlm_tokenizers.counting import count_words
 from morphlm_tokenizers.errors import require
 from morphlm_tokenizers.folders import atomic_folder, read_manifest, require_ours_or_empty, write_manifest
-from morphlm_tokenizers.frontend import count_words
 from morphlm_tokenizers.gold import GoldRow
 from morphlm_tokenizers.gold_sets import LANGUAGES, load_all
 from morphlm_tokenizers.loading import load_segmenter
 from morphlm_tokenizers.methods import require_method, trainer
-from morphlm_tokenizers.publishing import check_access, push_folder
+from morphlm_tokenizers.publishing import LOADED_FILES, PRIVATE_FILES, check_access, push_folder
 from morphlm_tokenizers.runtime.align import surface_morphs
 from morphlm_tokenizers.segmenter import Morphs, Segmenter, segment_rows, segment_words
 from morphlm_tokenizers.settings import NeuralSettings, TokenizerSettings
@@ -116,8 +115,10 @@ def build_tokenizer(method: str, data: TrainingData, recipe: TokenizerRecipe, fo
             write_manifest(
                 scratch, "tokenizer", manifest | {"dev": score_segmenter(load_segmenter(str(scratch)), data.dev)}
             )
-        if folder.exists():
-            shutil.rmtree(folder)
+        # Another method's files would be loaded in place of ours.
+        for name in (*LOADED_FILES, *PRIVATE_FILES):
+            if not (scratch / name).exists():
+                (folder / name).unlink(missing_ok=True)
 
 
 def score_segmenter(segmenter: Segmenter, gold: Sequence[GoldRow]) -> dict[str, Any]:

@@ -68,15 +68,22 @@ def require_ours_or_empty(folder: Path, kind: str) -> None:
 
 @contextmanager
 def atomic_folder(folder: Path) -> Iterator[Path]:
-    """Yield a scratch folder that becomes `folder` if the block succeeds."""
+    """Yield a scratch folder that becomes `folder` if the block succeeds.
+
+    If `folder` exists, the files move into it, the manifest last. What else it holds, such as `.git`, is left alone.
+    """
     folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder.parent) as scratch:
+    with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder if folder.exists() else folder.parent) as scratch:
         content = Path(scratch) / "content"  # made by mkdir, so it has the user's usual permissions
         content.mkdir()
         yield content
         for path in content.iterdir():
             _sync(path)
-        content.rename(folder)
+        if folder.exists():
+            for path in sorted(content.iterdir(), key=lambda path: path.name == MANIFEST):
+                path.replace(folder / path.name)
+        else:
+            content.rename(folder)
 
 
 def remove_partial(parent: Path) -> None:

@@ -4,8 +4,6 @@ A word is a run of letters, a run of digits or one other character, with the spa
 ` Hi`, `,`, ` you`. Characters outside the vocabulary become their UTF-8 bytes, so `[UNK]` is never produced.
 """
 
-from collections import Counter
-from collections.abc import Iterable
 from pathlib import Path
 
 from tokenizers import AddedToken, Regex, Tokenizer, decoders, normalizers, pre_tokenizers, processors
@@ -35,27 +33,6 @@ _WORDS = pre_tokenizers.Split(
 def split_words(chunk: str) -> list[str]:
     """The words of a text that follows a space: `e-mail` gives ` e`, `-`, `mail`."""
     return [word for word, _ in _WORDS.pre_tokenize_str(" " + chunk)]
-
-
-def count_words(batches: Iterable[list[str]]) -> Counter[str]:
-    """Count words, with their leading space."""
-    # A space always starts a word, so only the distinct chunks between spaces need the regular expression.
-    chunks: Counter[str] = Counter()
-    words: Counter[str] = Counter()
-
-    def flush() -> None:
-        for chunk, count in chunks.items():
-            plain = len(chunk) <= MAX_WORD_CHARS and chunk.isalpha()
-            for word in (" " + chunk,) if plain else split_words(chunk):
-                words[word] += count
-        chunks.clear()
-
-    for batch in batches:
-        chunks.update(" ".join(batch).split(" "))
-        if len(chunks) > 1_000_000:  # text without spaces has as many chunks as lines
-            flush()
-    flush()
-    return words
 
 
 def assemble(model: Model, *, byte_level: bool = False) -> Tokenizer:

@@ -10,8 +10,9 @@ from morphlm_tokenizers.folders import MANIFEST, read_json, read_manifest
 from morphlm_tokenizers.hub import hub_errors
 from morphlm_tokenizers.loading import locate
 
-# Only what loading needs. Word lists and counts would give away the corpus.
-PUBLISHED = (
+PRIVATE_FILES = ("morfessor.txt", "word_cache.json")  # they list the corpus's words
+# Only these are pushed.
+LOADED_FILES = (
     MANIFEST,
     "tokenizer.json",
     "tokenizer_config.json",
@@ -72,7 +73,7 @@ def push_folder(folder: Path, repo: str, public: bool, language: str | None = No
 
     scores = source.parent / "metrics.json"
     metrics = read_json(scores) if manifest["kind"] == "model" and scores.is_file() else {}
-    files = [CommitOperationAdd(name, source / name) for name in PUBLISHED if (source / name).is_file()]
+    files = [CommitOperationAdd(name, source / name) for name in LOADED_FILES if (source / name).is_file()]
     files.append(CommitOperationAdd("README.md", write_card(source, repo, manifest, metrics, language).encode()))
     try:
         with hub_errors(f"the push to {repo} failed"):

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from morphlm_tokenizers.alphabet import Alphabet
-from morphlm_tokenizers.frontend import count_words, split_words
+from morphlm_tokenizers.counting import count_words
+from morphlm_tokenizers.frontend import split_words
 from morphlm_tokenizers.gold import GoldRow
 from morphlm_tokenizers.runtime.align import Morphs, cut_at, surface_cuts
 from morphlm_tokenizers.segmenter import Segmenter
