@@ -118,7 +118,7 @@ class TokenizerSettings(NeuralSettings, EncodingSettings):
         segmenter: A trained tokenizer's folder, or a Morfessor text model, to use in place of training.
         max_minutes: Stop an iterative trainer after this long, and keep what it has.
         corpus_weight: Morfessor's corpus weight. Higher gives longer morphs. With `vocab_size`, the starting value.
-        annotation_weight: Morfessor's weight on the annotations. By default they weigh as much as the corpus.
+        annotation_weight: Morfessor's weight on the annotations. docs/tokenizers.md gives the default.
         dampening: How Morfessor counts a word: once, by the logarithm of its count, or by its count.
         force_split: Characters that Morfessor always cuts out. Punctuation is cut out by every method.
         seed: Seed of all training. Evaluation has its own.

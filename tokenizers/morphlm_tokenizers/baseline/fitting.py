@@ -12,6 +12,7 @@ from morphlm_tokenizers.settings import TokenizerSettings
 
 CONVERGED = 0.005  # nats gained per word in an epoch; the library's threshold
 MAX_EPOCHS = 40
+MIN_ANNOTATION_FACTOR = 100  # chosen on the Czech and Mongolian dev words
 WEIGHT_RANGE = (1e-4, 1e4)
 log = logging.getLogger("morphlm")
 
@@ -34,6 +35,11 @@ class Fit:
     cost: float
     corpus_weight: float
     epochs: int
+
+
+def annotation_weight(settings: TokenizerSettings, corpus_weight: float, words: int, annotated: int) -> float:
+    """The library's rule makes the annotations weigh as much as the corpus. With many of them, that is too little."""
+    return settings.annotation_weight or corpus_weight * max(MIN_ANNOTATION_FACTOR, words / annotated)
 
 
 def fit(search: Search, settings: TokenizerSettings, wanted: range | None = None) -> Fit:

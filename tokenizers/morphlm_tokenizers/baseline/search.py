@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from morphlm_tokenizers.baseline import kernels
+from morphlm_tokenizers.baseline.fitting import annotation_weight
 from morphlm_tokenizers.segmenter import Morphs
 from morphlm_tokenizers.settings import TokenizerSettings
 
@@ -17,7 +18,7 @@ class CompiledSearch:
 
     def __init__(self, words: Mapping[str, int], annotations: Mapping[str, Morphs], settings: TokenizerSettings):
         self.words = words
-        self._annotation_weight = settings.annotation_weight
+        self._settings = settings
         self._random = np.random.default_rng(settings.seed)
         parts, counts = list(words), list(words.values())
         if settings.force_split:
@@ -61,10 +62,8 @@ class CompiledSearch:
     def set_weight(self, weight: float) -> None:
         totals = self._state.totals
         totals["corpus_weight"] = weight
-        if totals["annotated_words"][0]:
-            totals["annotation_weight"] = (
-                self._annotation_weight or weight * totals["words"] / totals["annotated_words"]
-            )
+        if annotated := int(totals["annotated_words"][0]):
+            totals["annotation_weight"] = annotation_weight(self._settings, weight, int(totals["words"][0]), annotated)
 
     def epoch(self) -> None:
         spans = self._spans[self._random.permutation(len(self._spans))]

@@ -7,6 +7,7 @@ from functools import partial
 import morfessor
 
 from morphlm_tokenizers.baseline.export import train_with
+from morphlm_tokenizers.baseline.fitting import annotation_weight
 from morphlm_tokenizers.segmenter import Morphs
 from morphlm_tokenizers.settings import TokenizerSettings
 
@@ -18,13 +19,15 @@ class LibrarySearch:
         self._random_state = random.Random(settings.seed).getstate()
         self.model = morfessor.BaselineModel(forcesplit_list=list(settings.force_split))
         self.model.load_data((count, word) for word, count in words.items())
-        if annotations:
-            analyses = {word: [list(morphs)] for word, morphs in annotations.items()}
-            self.model.set_annotations(analyses, settings.annotation_weight)
+        self._settings = settings
+        self._analyses = {word: [list(morphs)] for word, morphs in annotations.items()}
         self.set_weight(settings.corpus_weight)
 
     def set_weight(self, weight: float) -> None:
         self.model.set_corpus_weight_updater(weight)
+        if self._analyses:
+            words, annotated = sum(self.words.values()), len(self._analyses)
+            self.model.set_annotations(self._analyses, annotation_weight(self._settings, weight, words, annotated))
         self.model._epoch_update(0)  # brings the annotations' cost up to date; it has no public name
 
     def adopt(self, segmentations: Mapping[str, Morphs]) -> None:

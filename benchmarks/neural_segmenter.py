@@ -1,0 +1,98 @@
+"""`subword-entmax` against stock models of its size: a training step, and beam search over the Czech dev words.
+
+Usage: python benchmarks/neural_segmenter.py FOLDER_OF_A_CZECH_SUBWORD_ENTMAX
+"""
+
+import copy
+import random
+import sys
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import torch
+from timing import data_dir, timed
+from torch import Tensor, nn
+from transformers import BartConfig, BartForConditionalGeneration
+
+from morphlm_tokenizers.gold import read_gold
+from morphlm_tokenizers.hardware import keep_freed_memory
+from morphlm_tokenizers.methods.deepspin import load_network
+from morphlm_tokenizers.neural.examples import Pair, epoch_batches
+from morphlm_tokenizers.neural.trainer import batch_loss
+from morphlm_tokenizers.runtime.networks import pad_rows
+from morphlm_tokenizers.runtime.neural_segmenter import BATCH_WORDS
+from morphlm_tokenizers.runtime.pieces import END, PAD
+from morphlm_tokenizers.settings import GoldSettings, NeuralSettings
+
+
+class StockTransformer(nn.Module):
+    """Behind our networks' interface, so that it gets the same batches, precision and loss."""
+
+    def __init__(self, symbols: int, width: int, layers: int, heads: int, dropout: float) -> None:
+        super().__init__()
+        self.embedding = nn.Embedding(symbols, width)
+        self.body = nn.Transformer(width, heads, layers, layers, 4 * width, dropout, batch_first=True, norm_first=True)
+
+    def encode(self, source: Tensor) -> Tensor:
+        return source
+
+    def decode(self, source: Tensor, inputs: Tensor) -> tuple[Tensor, None]:
+        causal = nn.Transformer.generate_square_subsequent_mask(inputs.shape[1])
+        padding = {"src_key_padding_mask": source == PAD, "memory_key_padding_mask": source == PAD}
+        hidden = self.body(
+            self.embedding(source), self.embedding(inputs), tgt_mask=causal, tgt_is_causal=True, **padding
+        )
+        return hidden @ self.embedding.weight.T, None
+
+
+def train(network: Any, batches: list[list[Pair]]) -> None:
+    optimizer = torch.optim.Adam(network.train().parameters(), lr=1e-5, fused=True)
+    for batch in batches:
+        batch_loss(network, batch, 1.5).backward()
+        optimizer.step()
+        optimizer.zero_grad()
+
+
+def generate(symbols: int, shape: dict[str, Any], pairs: list[Pair]) -> None:
+    """Untrained, so it is given just the steps that each batch's longest gold analysis needs."""
+    sizes = {"layers": shape["layers"], "attention_heads": shape["heads"], "ffn_dim": 4 * shape["width"]}
+    both = {f"{side}_{name}": size for side in ("encoder", "decoder") for name, size in sizes.items()}
+    model = BartForConditionalGeneration(
+        BartConfig(vocab_size=symbols, d_model=shape["width"], pad_token_id=PAD, **both)
+    ).eval()
+    pairs = sorted(pairs, key=lambda pair: len(pair[0]))
+    for first in range(0, len(pairs), BATCH_WORDS):
+        source, target = map(pad_rows, zip(*pairs[first : first + BATCH_WORDS], strict=True))
+        model.generate(
+            source, attention_mask=source != PAD, num_beams=5, max_new_tokens=target.shape[1], eos_token_id=END
+        )
+
+
+def main() -> None:
+    gold = {row.word: row.morphs for row in read_gold(data_dir() / "sigmorphon2022/ces.word.dev.tsv", GoldSettings())}
+    segmenter = load_network(Path(sys.argv[1]))
+    symbols, shape = len(segmenter.pieces), segmenter.config["shape"]
+    keep_freed_memory()
+    batches = epoch_batches(gold, segmenter.pieces, NeuralSettings(), random.Random(0))[:20]
+    networks = (copy.deepcopy(segmenter.network), StockTransformer(symbols, **shape))
+    ours, stock = (min(timed(partial(train, network, batches))[0] for _ in range(2)) for network in networks)
+    words = sum(map(len, batches))
+    print(f"Training, words/s: morphlm {words / ours:,.0f}, nn.Transformer {words / stock:,.0f}: {stock / ours:.1f}x")
+
+    sample = dict(list(gold.items())[::4])
+    plain = NeuralSettings(sample_source=False, sample_target=False)
+    pairs = [pair for batch in epoch_batches(sample, segmenter.pieces, plain, random.Random(0)) for pair in batch]
+    ours, _ = timed(lambda: segmenter.segment(list(sample)))
+    stock, _ = timed(lambda: generate(symbols, shape, pairs))
+    print(
+        f"Beam 5, words/s: morphlm {len(sample) / ours:,.0f}, generate {len(sample) / stock:,.0f}: {stock / ours:.1f}x"
+    )
+    for size in (1, 2, 5, 10):
+        found = segmenter.n_best(list(sample), size)
+        mass, certified = sum(f.mass for f in found) / len(found), sum(f.certified for f in found) / len(found)
+        print(f"Beam {size}: {mass:.1%} of the probability in the beam, {certified:.1%} certified")
+
+
+if __name__ == "__main__":
+    main()
