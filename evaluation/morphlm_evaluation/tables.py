@@ -59,7 +59,7 @@ def to_latex(table: Table) -> str:
     return "\n".join(
         [
             r"\begin{table*}",
-            r"\centering\scriptsize\setlength{\tabcolsep}{3pt}",
+            r"\centering\footnotesize\setlength{\tabcolsep}{3pt}",
             *body,
             rf"\caption{{{caption}}}",
             r"\end{table*}",

@@ -11,6 +11,7 @@ from morphlm_tokenizers.errors import InputError, require
 from morphlm_tokenizers.loading import locate
 from morphlm_tokenizers.methods import LEAVE_AS_IS, METHODS
 
+ONLY_CORPUS = "corpus"  # the name of a corpus that the study file does not name
 _SET_BY_STUDY = ("output_dir", "overwrite", "push_to_hub", "seed", "tokenizer")
 _SHARED = (
     "corpus",
@@ -73,7 +74,7 @@ def make_plan(name: str | Path, options: StudyOptions) -> Plan:
     require(file.tokenizers, f"{where}`tokenizers` must list at least one")
     require(file.seeds and len(set(file.seeds)) == len(file.seeds), f"{where}`seeds` must list different numbers")
     try:
-        corpora = {"corpus": options.corpus} if options.corpus else file.corpora or {"corpus": {}}
+        corpora = {ONLY_CORPUS: options.corpus} if options.corpus else file.corpora or {ONLY_CORPUS: {}}
         sections = [_section(str(label), entry, file, options) for label, entry in corpora.items()]
         for seed in file.seeds:
             replace(sections[0].config, seed=seed)

@@ -10,7 +10,7 @@ import jinja2
 import numpy as np
 
 from morphlm.run_folder import LOSS_LOG
-from morphlm.studies.plan import slug
+from morphlm.studies.plan import ONLY_CORPUS, slug
 from morphlm_evaluation import plots
 from morphlm_evaluation.comparison_tables import comparison_tables, render
 from morphlm_evaluation.segmentation_tables import systems_table
@@ -34,7 +34,8 @@ def study_tables(corpus: dict[str, Any]) -> list[Table]:
     tables = comparison_tables(corpus["comparison"]) if "comparison" in corpus else []
     chosen = [facts for facts in corpus["tokenizers"] if facts["chosen"] and "test" in facts]
     if chosen:
-        tables.append(systems_table(f"Morpheme segmentation: {corpus['name']}", chosen, corpus["gold_note"]))
+        title = "Morpheme segmentation" + ("" if corpus["name"] == ONLY_CORPUS else f": {corpus['name']}")
+        tables.append(systems_table(title, chosen, corpus["gold_note"]))
     return tables
 
 
@@ -54,7 +55,7 @@ def _section(corpus: dict[str, Any], folder: Path) -> dict[str, Any]:
         if ranked := [row for row in rows if row["rank"]]:
             draw("bpc", plots.plot_bpc, ranked, "Both protocols, with 95% intervals over documents.")
         caption = "Loss on the training batches, a line for each seed. Each tokenizer predicts its own tokens."
-        draw("learning-curves", plots.plot_learning_curves, _curves(corpus["runs"]), caption)
+        draw("learning-curves", plots.plot_learning_curves, _curves(corpus["runs"], rows), caption)
         if scored := [row for row in ranked if row["morpheme_f"] is not None]:
             draw("f-against-bpc", plots.plot_f_against_bpc, scored, "Do truer morphemes give a better language model?")
 
@@ -81,8 +82,9 @@ def _section(corpus: dict[str, Any], folder: Path) -> dict[str, Any]:
     return {"name": corpus["name"], "tables": tables, "figures": figures, "examples": examples}
 
 
-def _curves(runs: list[dict[str, Any]]) -> dict[str, list[plots.Curve]]:
-    curves = defaultdict(list)
+def _curves(runs: list[dict[str, Any]], rows: list[dict[str, Any]]) -> dict[str, list[plots.Curve]]:
+    """In the table's order, so that a tokenizer has one colour in all figures."""
+    curves: dict[str, list[plots.Curve]] = {row["name"]: [] for row in rows}
     for run in runs:
         _, tokens, chars, nats = np.loadtxt(Path(run["folder"]) / LOSS_LOG, delimiter=",", skiprows=1, ndmin=2).T
         curves[run["name"]].append((chars, nats / np.log(2) * tokens[-1] / chars[-1]))
