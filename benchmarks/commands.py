@@ -1,4 +1,4 @@
-"""Seconds and peak memory of the commands, start-up included, on an input and on one ten times larger.
+"""Seconds and peak memory of the commands, start-up included, on a small and a large input.
 
 Usage: python benchmarks/commands.py RUN_FOLDER
 """
@@ -25,7 +25,7 @@ def main() -> None:
             "segment, 57,755 words": ["segment", run, "--input", gold],
             "compare": ["compare", run, run],
         }
-        for chars in (40_000, 400_000):
+        for chars in (100_000, 400_000):
             commands[f"evaluate, {chars:,} characters"] = ["evaluate", run, "--chars_per_source", chars]
             commands[f"evaluate, {chars:,} characters"] += ["--corpus", data / "text/da"]
         for method in ("bpe", "wordpiece", "unigram", "morfessor"):

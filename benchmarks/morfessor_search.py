@@ -1,4 +1,4 @@
-"""Our Morfessor against the morfessor library: time, cost and F. The library takes about ten minutes."""
+"""Our Morfessor against the morfessor library: time, cost and F. The library takes about six minutes."""
 
 import tempfile
 from collections.abc import Callable
@@ -79,6 +79,11 @@ def main() -> None:
             "-m", "morphlm", "train-tokenizer", "--corpus", *danish.corpus, "--output_dir", scratch / "t"
         )
         print(f"  whole command: {whole:.1f} s, {library / whole:.0f}x the library's search alone")
+        gold = data / "gold/da/damorph_400.txt"
+        seeds = [
+            morphlm.score(gold=gold, tokenizer="morfessor", corpus=danish.corpus, seed=seed) for seed in range(1, 6)
+        ]
+        print("  morphlm's F with five more seeds:", *(f"{scores['f_measure']:.2f}" for scores in seeds))
         words, search, _ = searches(TokenizerRecipe(corpus=[*danish.corpus, str(data / "text/da-old")]))
         print(f"With the old books: {len(words):,} word types, {timed(partial(search, CompiledSearch))[0]:.1f} s")
         annotated = TokenizerRecipe(annotations=[str(czech / "ces.word.train.tsv")])

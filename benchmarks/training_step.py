@@ -2,11 +2,11 @@
 
 import argparse
 import statistics
-import time
 from collections.abc import Callable
 
 import numpy as np
 import torch
+from timing import timed
 from transformers import BertForMaskedLM
 
 from morphlm_pretrain.batches import Batch
@@ -40,6 +40,15 @@ def stock_step(bert: BertForMaskedLM, batch: Batch, machine: Machine, *, best: b
     return step
 
 
+def measure(steps: dict[str, Callable[[], object]], rounds: int) -> dict[str, float]:
+    seconds: dict[str, list[float]] = {name: [] for name in steps}
+    for _ in range(rounds):  # in turns, so that a slow spell hits all
+        for name, step in steps.items():
+            step()  # refills the caches and the heap that the one before has taken over
+            seconds[name].append(timed(step)[0])
+    return {name: ROWS * LENGTH / statistics.median(times) for name, times in seconds.items()}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--vocab_size", type=int, default=12_000)
@@ -54,24 +63,15 @@ def main() -> None:
     def bert(dropout: float) -> BertForMaskedLM:
         return build_bert(ModelSettings(dropout=dropout), args.vocab_size, 0)
 
+    best, defaults = stock_step(bert(0), batch, machine, best=True), stock_step(bert(0.1), batch, machine, best=False)
+    # Our step changes the allocator's settings for the whole process, so stock BERT goes first, and again after it.
+    rates = measure({"stock, defaults": defaults, "stock, at its best": best}, args.rounds)
     start_local(local := bert(0), torch.ones(args.vocab_size))
-    ours = Stepper(local, TrainSettings(), machine, local=True)  # its allocator settings serve the peers too
-    steps = {
-        "morphlm": lambda: float(ours(batch, 1e-5)),
-        "stock, at its best": stock_step(bert(0), batch, machine, best=True),
-        "stock, defaults": stock_step(bert(0.1), batch, machine, best=False),
-    }
-    seconds: dict[str, list[float]] = {name: [] for name in steps}
-    for _ in range(args.rounds):  # in turns, so that a slow spell hits all
-        for name, step in steps.items():
-            step()  # refills the caches and the heap that the one before has taken over
-            start = time.perf_counter()
-            step()
-            seconds[name].append(time.perf_counter() - start)
-    rates = {name: ROWS * LENGTH / statistics.median(times) for name, times in seconds.items()}
+    ours = Stepper(local, TrainSettings(), machine, local=True)
+    rates |= measure({"the same, with our allocator": best, "morphlm": lambda: float(ours(batch, 1e-5))}, args.rounds)
     print(f"{machine.describe()}; vocabulary {args.vocab_size:,}; batches of {ROWS} x {LENGTH}")
     for name, rate in rates.items():
-        print(f"{name:20}{rate:8,.0f} tokens/s   morphlm is {rates['morphlm'] / rate:.2f}x")
+        print(f"{name:30}{rate:8,.0f} tokens/s   morphlm is {rates['morphlm'] / rate:.2f}x")
 
 
 if __name__ == "__main__":

@@ -37,14 +37,12 @@ def test_the_library_computes_our_cost_and_finds_none_much_lower(annotations, op
 
 
 @pytest.mark.parametrize("annotations", [{}, ANNOTATIONS], ids=["plain", "annotated"])
-def test_in_the_same_order_we_make_the_librarys_choices(annotations):
+def test_under_the_same_seed_we_make_the_librarys_choices(annotations):
     settings = TokenizerSettings()
     ours, library = CompiledSearch(WORDS, annotations, settings), LibrarySearch(WORDS, annotations, settings)
-    order, words = CompiledSearch(WORDS, annotations, settings)._random, list(WORDS)
     for _ in range(2):
         ours.epoch()
-        for i in order.permutation(len(words)):
-            library.model._recursive_optimize(words[i])
+        library.epoch()
     # Rounding decides between trees of equal cost, and a few later choices follow from that.
     assert len(ours.segmentations().items() - library.segmentations().items()) <= 3
 

@@ -16,7 +16,7 @@ import morphlm
 from morphlm_tokenizers.counting import count_words
 from morphlm_tokenizers.frontend import split_words
 from morphlm_tokenizers.loading import encode
-from morphlm_tokenizers.methods import METHODS
+from morphlm_tokenizers.methods import METHODS, unigram
 
 every_method = pytest.mark.parametrize("method", METHODS)
 load = cache(AutoTokenizer.from_pretrained)
@@ -75,6 +75,13 @@ def test_a_space_is_never_a_token_of_its_own(tokenizer_folders, method):
     tokenizer = load(tokenizer_folders[method])
     ids = {i for row in encode(tokenizer, invent_lines(100, seed=5))["input_ids"] for i in row}
     assert tokenizer.backend_tokenizer.token_to_id("Ġ" if method == "wordpiece" else " ") not in ids
+
+
+def test_unigram_learns_from_a_sample_of_a_large_corpus(corpus, tmp_path, monkeypatch):
+    monkeypatch.setattr(unigram, "MAX_TRAINING_CHARS", 1100)
+    assert unigram._thinned({"a": 10_000, "bb": 500}) == {"a": 1000, "bb": 50}
+    morphlm.train_tokenizer(method="unigram", corpus=corpus, vocab_size=500, output_dir=tmp_path / "t")
+    assert " så" in load(tmp_path / "t").tokenize("og så")
 
 
 def test_double_spaces_do_not_teach_a_tokenizer_to_split_off_single_ones(corpus, tmp_path):

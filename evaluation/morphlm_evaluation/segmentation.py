@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from rapidfuzz.distance import LCSseq, Levenshtein
 
 from morphlm_evaluation.bootstrap import interval, ratio, resampled_sums
+from morphlm_tokenizers.collector import collector_paused
 from morphlm_tokenizers.gold import GoldRow
 from morphlm_tokenizers.runtime.align import surface_cuts
 from morphlm_tokenizers.segmenter import Morphs
@@ -47,6 +48,7 @@ def score_in_detail(
     return scores
 
 
+@collector_paused()
 def _statistics(gold: Sequence[GoldRow], guesses: Sequence[Morphs]) -> NDArray[np.float64]:
     """[rows, _COLUMNS]"""
     rows = []

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from rapidfuzz.distance import LCSseq
 
+from morphlm_tokenizers.collector import collector_paused
 from morphlm_tokenizers.errors import InputError, require
 from morphlm_tokenizers.segmenter import Morphs
 from morphlm_tokenizers.settings import GoldSettings
@@ -21,6 +22,7 @@ from morphlm_tokenizers.textfile import read_lines
 
 MAX_ROW_CHARS = 100_000
 _DELIMITERS = {"tab": "\t", "semicolon": ";", "comma": ","}
+_EMPTY_ROW = re.compile(r'([,;])\1*\n?|""([,;\t]"")+\n?')
 _MARKS = "-/+|"
 _WORD_HEADINGS = {"word", "words", "token", "form", "wordform", "surface", "input", "source", "sentence", "text", "ord"}
 _MORPH_HEADINGS = {"segmentation", "segments", "segmented", "morphemes", "morphs", "analysis", "gold", "morfemer"}
@@ -47,6 +49,7 @@ class GoldRow(NamedTuple):
         )
 
 
+@collector_paused()
 def read_gold(
     path: Path, settings: GoldSettings, *, first_word: str | None = None, official: bool = False
 ) -> list[GoldRow]:
@@ -58,7 +61,7 @@ def read_gold(
     lines = [
         (number, line.removesuffix("\n"))
         for number, line in enumerate(read_lines(path, settings.encoding, MAX_ROW_CHARS), 1)
-        if line.strip(" \t\n") and not re.fullmatch(r'([,;])\1*\n?|""([,;\t]"")+\n?', line)
+        if line.strip(" \t\n") and not _EMPTY_ROW.fullmatch(line)
     ]
     require(lines, f"{path}: the file is empty")
     if not official or all(unicodedata.is_normalized("NFD", line) for _, line in lines):

@@ -82,13 +82,14 @@ def _run_section(plan: Plan, section: Section, bench: Workbench, progress: _Prog
         if facts := progress.attempt(f"{section.name}: tokenizer {arm.name}", partial(bench.describe, arm)):
             built.append((arm, facts))
     best = {arm.family: arm for arm, _ in sorted(built, key=lambda pair: pair[1].get("dev_f_measure", 0))}
+    chosen = [arm for arm, _ in built if best[arm.family] is arm]
     result = {
         "name": section.name,
         "tokenizers": [
             facts | {"chosen": "dev_f_measure" not in facts or best[arm.family] is arm} for arm, facts in built
         ],
         "gold_note": bench.gold and bench.gold.note,
-        "by_source": _by_source(_sources(plan, section), list(best.values()), bench, progress),
+        "by_source": _by_source(_sources(plan, section), chosen, bench, progress),
     }
     return result | (_pretrain(plan, section, built, progress) if plan.file.pretrain else {})
 

@@ -1,10 +1,10 @@
 """Morfessor Baseline with the morfessor library's search: slow, and the oracle for ours."""
 
-import random
 from collections.abc import Mapping
 from functools import partial
 
 import morfessor
+import numpy as np
 
 from morphlm_tokenizers.baseline.export import train_with
 from morphlm_tokenizers.baseline.fitting import annotation_weight
@@ -14,9 +14,8 @@ from morphlm_tokenizers.settings import TokenizerSettings
 
 class LibrarySearch:
     def __init__(self, words: Mapping[str, int], annotations: Mapping[str, Morphs], settings: TokenizerSettings):
-        morfessor.utils.show_progress_bar = False
         self.words = words
-        self._random_state = random.Random(settings.seed).getstate()
+        self._random = np.random.default_rng(settings.seed)
         self.model = morfessor.BaselineModel(forcesplit_list=list(settings.force_split))
         self.model.load_data((count, word) for word, count in words.items())
         self._settings = settings
@@ -39,14 +38,10 @@ class LibrarySearch:
             self.model._set_compound_analysis(word, morphs, ptype="flat")
 
     def epoch(self) -> None:
-        # The library draws from the global generator, which is the caller's too.
-        callers = random.getstate()
-        random.setstate(self._random_state)
-        try:
-            self.model.train_batch(max_epochs=1)
-            self._random_state = random.getstate()
-        finally:
-            random.setstate(callers)
+        """The loop of `train_batch`, but in the order that our search takes under the same seed."""
+        words = list(self.words)
+        for i in self._random.permutation(len(words)):
+            self.model._recursive_optimize(words[i])
 
     def cost(self) -> float:
         return float(self.model.get_cost())

@@ -3,6 +3,7 @@
 import io
 import tempfile
 from collections.abc import Mapping
+from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from morphlm_tokenizers.alphabet import Alphabet, require_room
 from morphlm_tokenizers.settings import TokenizerSettings
 from morphlm_tokenizers.training_data import DEFAULT_VOCAB_SIZE, TrainingData
 
+MAX_TRAINING_CHARS = 50_000_000  # SentencePiece spells the counts out as text, at some 50 bytes a character
 LAST_RESORT = -1e4  # the score of a symbol that is used only where nothing else fits
 
 
@@ -36,7 +38,7 @@ def viterbi_tokenizer(alphabet: Alphabet, scores: Mapping[str, float]) -> Tokeni
 
 def fit_pieces(words: Mapping[str, int], count: int) -> dict[str, float]:
     """Log probabilities of the characters of `words` and of at most `count` longer pieces."""
-    model = io.BytesIO()
+    words, model = _thinned(words), io.BytesIO()
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch) / "counts.tsv"
         path.write_text("".join(f"{word}\t{times}\n" for word, times in words.items()), encoding="utf-8")
@@ -62,3 +64,12 @@ def fit_pieces(words: Mapping[str, int], count: int) -> dict[str, float]:
     longer = sorted((piece for piece in scores if len(piece) > 1), key=lambda piece: (-scores[piece], piece))
     surplus = set(longer[count:])  # it can leave out a rare character and keep a piece more
     return {piece: score for piece, score in scores.items() if piece not in surplus}
+
+
+def _thinned(words: Mapping[str, int]) -> Mapping[str, int]:
+    """The counts in an even sample of the running words, if there are too many."""
+    share = MAX_TRAINING_CHARS / sum(len(word) * count for word, count in words.items())
+    if share >= 1:
+        return words
+    marks = pairwise(int(total * share) for total in accumulate(words.values(), initial=0))
+    return {word: end - start for word, (start, end) in zip(words, marks, strict=True) if end > start}
