@@ -16,9 +16,10 @@ from torch import Tensor, nn
 from transformers import BartConfig, BartForConditionalGeneration
 
 from morphlm_tokenizers.gold import read_gold
-from morphlm_tokenizers.hardware import keep_freed_memory
+from morphlm_tokenizers.hardware import has_bf16, keep_freed_memory
 from morphlm_tokenizers.methods.deepspin import load_network
 from morphlm_tokenizers.neural.examples import Pair, epoch_batches
+from morphlm_tokenizers.neural.optimizers import make_optimizers
 from morphlm_tokenizers.neural.trainer import batch_loss
 from morphlm_tokenizers.runtime.networks import pad_rows
 from morphlm_tokenizers.runtime.neural_segmenter import BATCH_WORDS
@@ -27,12 +28,16 @@ from morphlm_tokenizers.settings import GoldSettings, NeuralSettings
 
 
 class StockTransformer(nn.Module):
-    """Behind our networks' interface, so that it gets the same batches, precision and loss."""
+    """Behind our networks' interface, so that it gets the same precision and loss."""
 
-    def __init__(self, symbols: int, width: int, layers: int, heads: int, dropout: float) -> None:
+    def __init__(self, symbols: int, width: int, layers: int, heads: int, dropout: float, inner_dropout: float) -> None:
         super().__init__()
         self.embedding = nn.Embedding(symbols, width)
-        self.body = nn.Transformer(width, heads, layers, layers, 4 * width, dropout, batch_first=True, norm_first=True)
+        options: Any = {"dropout": inner_dropout, "batch_first": True, "norm_first": True}
+        self.body = nn.Transformer(width, heads, layers, layers, 4 * width, **options)
+        for name, module in self.body.named_modules():
+            if isinstance(module, nn.Dropout) and name[-1].isdigit():  # those on the residual branches
+                module.p = dropout
 
     def encode(self, source: Tensor) -> Tensor:
         return source
@@ -46,12 +51,13 @@ class StockTransformer(nn.Module):
         return hidden @ self.embedding.weight.T, None
 
 
-def train(network: Any, batches: list[list[Pair]]) -> None:
-    optimizer = torch.optim.Adam(network.train().parameters(), lr=1e-5, fused=True)
+def train(network: Any, batches: list[list[Pair]], settings: NeuralSettings) -> None:
+    optimizers = make_optimizers(network.train(), settings)
     for batch in batches:
         batch_loss(network, batch, 1.5).backward()
-        optimizer.step()
-        optimizer.zero_grad()
+        for optimizer in optimizers:
+            optimizer.step()
+        network.zero_grad()
 
 
 def generate(symbols: int, shape: dict[str, Any], pairs: list[Pair]) -> None:
@@ -74,11 +80,17 @@ def main() -> None:
     segmenter = load_network(Path(sys.argv[1]))
     symbols, shape = len(segmenter.pieces), segmenter.config["shape"]
     keep_freed_memory()
-    batches = epoch_batches(gold, segmenter.pieces, NeuralSettings(), random.Random(0))[:20]
-    networks = (copy.deepcopy(segmenter.network), StockTransformer(symbols, **shape))
-    ours, stock = (min(timed(partial(train, network, batches))[0] for _ in range(2)) for network in networks)
-    words = sum(map(len, batches))
-    print(f"Training, words/s: morphlm {words / ours:,.0f}, nn.Transformer {words / stock:,.0f}: {stock / ours:.1f}x")
+    muon, adam = NeuralSettings(), NeuralSettings(segmenter_optimizer="adam")
+    entrants = {  # the same words for all; the stock model gets them in batches of like length
+        "morphlm, Muon": (copy.deepcopy(segmenter.network), muon, True),
+        "morphlm, Adam": (copy.deepcopy(segmenter.network), adam, True),
+        "nn.Transformer, Adam": (StockTransformer(symbols, **shape), adam, False),
+    }
+    print(f"Training in {'bf16' if has_bf16(torch.device('cpu')) else 'fp32'}, words/s")
+    for name, (network, settings, packed) in entrants.items():
+        batches = epoch_batches(gold, segmenter.pieces, settings, random.Random(0), packed=packed)
+        seconds = min(timed(partial(train, network, batches, settings))[0] for _ in range(2))
+        print(f"  {name:22}{len(gold) / seconds:7,.0f}")
 
     sample = dict(list(gold.items())[::4])
     plain = NeuralSettings(sample_source=False, sample_target=False)
@@ -88,10 +100,6 @@ def main() -> None:
     print(
         f"Beam 5, words/s: morphlm {len(sample) / ours:,.0f}, generate {len(sample) / stock:,.0f}: {stock / ours:.1f}x"
     )
-    for size in (1, 2, 5, 10):
-        found = segmenter.n_best(list(sample), size)
-        mass, certified = sum(f.mass for f in found) / len(found), sum(f.certified for f in found) / len(found)
-        print(f"Beam {size}: {mass:.1%} of the probability in the beam, {certified:.1%} certified")
 
 
 if __name__ == "__main__":

@@ -83,7 +83,7 @@ def gold(tmp_path_factory):
 @pytest.fixture(scope="session")
 def recipes(corpus, gold):
     """Each method's settings, for a second or two of training."""
-    network = {"segmenter_width": 32, "segmenter_layers": 1, "segmenter_heads": 2, "segmenter_pieces": 60}
+    network = {"segmenter_width": 32, "segmenter_layers": 1, "segmenter_heads": 2, "segmenter_pieces": 30}
     network |= {
         "segmenter_steps": 200,
         "segmenter_batch_tokens": 200,

@@ -1,5 +1,6 @@
 """The neural segmenters, their search, and what only a tokenizer that calls one can get wrong."""
 
+import copy
 import itertools
 import json
 import math
@@ -21,14 +22,21 @@ from morphlm_tokenizers.loading import load_segmenter
 from morphlm_tokenizers.methods import METHODS
 from morphlm_tokenizers.neural import trainer
 from morphlm_tokenizers.neural.examples import epoch_batches, make_examples
+from morphlm_tokenizers.neural.optimizers import make_optimizers
 from morphlm_tokenizers.runtime.beam import beam_search, probabilities
 from morphlm_tokenizers.runtime.networks import NETWORKS
+from morphlm_tokenizers.runtime.neural_segmenter import in_case_of
 from morphlm_tokenizers.runtime.pieces import END, Pieces
-from morphlm_tokenizers.settings import GoldSettings, NeuralSettings
+from morphlm_tokenizers.settings import GoldSettings, NeuralSettings, TokenizerSettings
 
 every_network = pytest.mark.parametrize("method", [name for name in METHODS if METHODS[name].neural])
 SOURCES = [[4, END], [4, 3, 2, 4, END], [3, 3, END]]
 NEW_TEXT = ["Og så fordapetlig, zulu ænæmæ!", "De to gigi[MASK]ene", *invent_lines(20, seed=7)]
+
+
+def tiny_network(kind):
+    shape = {"width": 8, "layers": 2, "heads": 2, "dropout": 0.0, "inner_dropout": 0.0}
+    return NETWORKS[kind](["", "", "", "", "ab"], **shape).double().eval()
 
 
 def every_sequence(network, source, alpha, limit):
@@ -47,7 +55,7 @@ def test_search_equals_exhaustive_search_and_no_certificate_is_wrong(kind, alpha
     certificates = 0
     for seed in range(3):
         torch.manual_seed(seed)
-        network = NETWORKS[kind](5, width=8, layers=2, heads=2, dropout=0.0).double().eval()
+        network = tiny_network(kind)
         truths = [every_sequence(network, source, alpha, 3) for source in SOURCES]
         for beam, truth in zip(beam_search(network, SOURCES, [3] * 3, 100, alpha), truths, strict=True):
             assert {tuple(ids): p for ids, p in beam.hypotheses} == pytest.approx({i: p for i, p in truth.items() if p})
@@ -69,6 +77,39 @@ def stopping_early(decode):
         return logits + 1.2 * (torch.arange(5) == END), state
 
     return biased
+
+
+def test_words_that_share_a_row_do_not_see_each_other(monkeypatch):
+    monkeypatch.setattr(trainer, "has_bf16", lambda _: False)
+    generator, pieces, network = random.Random(0), Pieces({"a": -1.0}), tiny_network("transformer")
+    examples = {"a" * n: tuple("a" * generator.randint(1, 3) for _ in range(1 + n % 3)) for n in range(1, 20)}
+    (apart,), (packed,) = (epoch_batches(examples, pieces, NeuralSettings(), generator, packed=p) for p in (0, 1))
+    assert len(packed) < len(apart) / 2
+    losses = [trainer.batch_loss(network, batch, 1.5).item() for batch in (apart, packed)]
+    assert losses[0] == pytest.approx(losses[1], rel=1e-5)
+
+
+def test_muon_steps_as_torchs_does():
+    torch.manual_seed(0)
+    ours = torch.nn.Sequential(torch.nn.Linear(6, 12, bias=False), torch.nn.Linear(12, 6, bias=False))
+    stock, x = copy.deepcopy(ours), torch.randn(64, 6)
+    muon = make_optimizers(ours, NeuralSettings())[1]
+    muon.param_groups[0]["lr"] = 0.05
+    oracle = torch.optim.Muon(stock.parameters(), 0.05, weight_decay=0.1, adjust_lr_fn="match_rms_adamw")
+    for network, optimizer in [(ours, muon), (stock, oracle)] * 3:
+        network.zero_grad()
+        (network(x) - x).square().mean().backward()
+        optimizer.step()
+    torch.testing.assert_close(ours.state_dict(), stock.state_dict(), atol=3e-3, rtol=0)  # torch's rounds to bf16
+
+
+def test_capitals_are_hidden_only_if_they_can_be_put_back():
+    def lowercase(examples):
+        return trainer.design("char-lstm", examples, TokenizerSettings())["lowercase"]
+
+    assert lowercase({"Tries": ("Try", "s"), "TRIES": ("TRY", "S"), "iPods": ("iPod", "s")})
+    assert not lowercase({"Haustür": ("Haus", "Tür")})
+    assert in_case_of("Tries", ("try", "s")) == ("Try", "s")
 
 
 def test_samples_follow_the_tempered_unigram_model():

@@ -129,3 +129,18 @@ def plot_f_by_source(stem: Path, scores: Mapping[str, Mapping[str, float]]) -> N
         axes.set(ylabel="Morpheme F on the test words")
         axes.grid(False, axis="x")
         _legend(axes, handles, list(scores))
+
+
+def plot_certificates(stem: Path, systems: Mapping[str, Sequence[tuple[int, float, float]]]) -> None:
+    """Each point is a beam size, the percent of the probability inside the beam, and the percent of words certified."""
+    with _figure(stem, panels=2, height=3.2) as panels:
+        for column, (axes, title) in enumerate(
+            zip(panels, ("Probability in the beam", "Words certified"), strict=True), 1
+        ):
+            handles = [
+                axes.plot(*np.array(points).T[[0, column]], marker=".", **look)[0]
+                for points, look in zip(systems.values(), _looks(), strict=False)
+            ]
+            axes.set(xlabel="Beam size", title=title)
+        panels[0].set_ylabel("%")
+        _legend(panels[1], handles, list(systems))

@@ -60,15 +60,18 @@ class NeuralSettings:
 
     Attributes:
         segmenter_width: Width of the network.
-        segmenter_layers: Layers in the encoder, and in the decoder. By default 2 for an LSTM and 3 for a transformer.
+        segmenter_layers: Layers in the encoder, and in the decoder.
         segmenter_heads: The transformer's attention heads.
-        segmenter_dropout: By default 0.25 for an LSTM and 0.1 for a transformer.
-        segmenter_pieces: Size of the transformer's own subword vocabulary.
+        segmenter_dropout: By default 0.2 for an LSTM and 0.05 for a transformer.
+        segmenter_inner_dropout: Dropout inside the transformer's attention and feed-forward layers.
+        segmenter_pieces: The transformer's own subwords, besides single characters.
         segmenter_batch_tokens: Target symbols in a batch.
+        segmenter_optimizer: Muon learns more in a short run; the paper has Adam.
         segmenter_learning_rate: Peak learning rate.
+        segmenter_weight_decay: Decoupled weight decay.
         segmenter_schedule: `linear` falls to zero with the steps or the minutes; the other two are the paper's.
         segmenter_warmup_steps: Steps over which the learning rate rises.
-        segmenter_steps: Most optimiser steps.
+        segmenter_steps: Most optimiser steps. By default enough for 100 epochs, from 1,000 to 30,000.
         segmenter_patience: Stop after so many checks, one an epoch, without a better dev distance.
         entmax_alpha: 1 is softmax; higher is sparser.
         sample_source: Draw the word's subwords afresh each epoch.
@@ -77,21 +80,24 @@ class NeuralSettings:
         beam_size: Hypotheses in the search.
     """
 
-    segmenter_width: int = 256
-    segmenter_layers: int | None = None
+    segmenter_width: int = 128
+    segmenter_layers: int = 2
     segmenter_heads: int = 4
     segmenter_dropout: float | None = None
-    segmenter_pieces: int = 500
+    segmenter_inner_dropout: float = 0.0
+    segmenter_pieces: int = 80
     segmenter_batch_tokens: int = 1024
-    segmenter_learning_rate: float = 1.5e-3
+    segmenter_optimizer: Literal["muon", "adam"] = "muon"
+    segmenter_learning_rate: float = 5e-3
+    segmenter_weight_decay: float = 0.05
     segmenter_schedule: Literal["linear", "inverse-sqrt", "plateau"] = "linear"
-    segmenter_warmup_steps: int = 300
-    segmenter_steps: int = 20_000
-    segmenter_patience: int = 30
+    segmenter_warmup_steps: int = 100
+    segmenter_steps: int | None = None
+    segmenter_patience: int = 100
     entmax_alpha: float = 1.5
     sample_source: bool = True
     sample_target: bool = True
-    sampling_alpha: float = 0.1
+    sampling_alpha: float = 0.3
     beam_size: int = 5
 
     def __post_init__(self) -> None:
@@ -101,7 +107,8 @@ class NeuralSettings:
             self.segmenter_width % (2 * self.segmenter_heads) == 0,
             "--segmenter_width must be a multiple of twice the heads",
         )
-        require(0 <= (self.segmenter_dropout or 0) < 1, "--segmenter_dropout must be at least 0 and below 1")
+        for name in ("segmenter_dropout", "segmenter_inner_dropout", "segmenter_weight_decay"):
+            require(0 <= (getattr(self, name) or 0) < 1, f"--{name} must be at least 0 and below 1")
         require(1 <= self.entmax_alpha <= 2, f"--entmax_alpha must be 1 to 2, not {self.entmax_alpha}")
         require(0 <= self.sampling_alpha <= 0.5, f"--sampling_alpha must be 0 to 0.5, not {self.sampling_alpha}")
 

@@ -1,6 +1,7 @@
 """Gold rows as training examples, and examples as batches."""
 
 import logging
+import math
 import random
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -15,6 +16,7 @@ from morphlm_tokenizers.runtime.pieces import BOUNDARY, END, Pieces
 from morphlm_tokenizers.settings import NeuralSettings
 
 DEV_SHARE, MAX_DEV_WORDS = 0.1, 1500
+ROW_SYMBOLS = 32
 log = logging.getLogger("morphlm")
 
 Examples = dict[str, Morphs]
@@ -48,9 +50,9 @@ def _words(rows: Sequence[GoldRow]) -> Examples:
 
 
 def epoch_batches(
-    examples: Examples, pieces: Pieces, settings: NeuralSettings, generator: random.Random
+    examples: Examples, pieces: Pieces, settings: NeuralSettings, generator: random.Random, *, packed: bool = False
 ) -> list[list[Pair]]:
-    """One pass, with fresh subword samples, in shuffled batches of similar lengths."""
+    """One pass, with fresh subword samples. To save padding, words share rows or else are batched by length."""
 
     def spell(text: str, sampled: bool) -> list[int]:
         return pieces.sample(text, settings.sampling_alpha, generator) if sampled else pieces.best(text)
@@ -60,8 +62,9 @@ def epoch_batches(
         target = [symbol for morph in morphs for symbol in (*spell(morph, settings.sample_target), BOUNDARY)]
         pairs.append(([*spell(word, settings.sample_source), END], [*target[:-1], END]))
     generator.shuffle(pairs)
-    # Lengths are blurred, since a batch of one exact length is a biased sample of the words.
-    pairs.sort(key=lambda pair: len(pair[1]) + generator.uniform(0, 3))
+    if not packed:
+        # Lengths are blurred, since a batch of one exact length is a biased sample of the words.
+        pairs.sort(key=lambda pair: len(pair[1]) + generator.uniform(0, 3))
     batches: list[list[Pair]] = [[]]
     tokens = 0
     for pair in pairs:
@@ -71,4 +74,16 @@ def epoch_batches(
         batches[-1].append(pair)
         tokens += len(pair[1])
     generator.shuffle(batches)
-    return batches
+    return [_pack(batch) for batch in batches] if packed else batches
+
+
+def _pack(pairs: list[Pair]) -> list[Pair]:
+    """Longest first, each word joins the row whose fuller side it leaves least full."""
+    sources, targets = (sum(map(len, side)) for side in zip(*pairs, strict=True))
+    rows: list[Pair] = [([], []) for _ in range(min(len(pairs), math.ceil(targets / ROW_SYMBOLS)))]
+    for source, target in sorted(pairs, key=lambda pair: -len(pair[0]) - len(pair[1])):
+        fullness = [max((len(s) + len(source)) / sources, (len(t) + len(target)) / targets) for s, t in rows]
+        row = rows[fullness.index(min(fullness))]
+        row[0].extend(source)
+        row[1].extend(target)
+    return [row for row in rows if row[0]]

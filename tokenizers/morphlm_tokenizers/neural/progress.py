@@ -7,8 +7,8 @@ from pathlib import Path
 
 import safetensors
 import safetensors.torch
-import torch
 from torch import Tensor, nn
+from torch.optim import Optimizer
 
 
 @dataclass
@@ -23,19 +23,19 @@ class Progress:
 
 
 def save_progress(
-    path: Path, progress: Progress, network: nn.Module, best: dict[str, Tensor], optimizer: torch.optim.Optimizer
+    path: Path, progress: Progress, network: nn.Module, best: dict[str, Tensor], optimizers: list[Optimizer]
 ) -> None:
-    groups = {"network": network.state_dict(), "best": best} | optimizer.state_dict()["state"]
+    groups = {"network": network.state_dict(), "best": best}
+    for which, optimizer in enumerate(optimizers):
+        groups |= {f"{which}.{i}": state for i, state in optimizer.state_dict()["state"].items()}
     tensors = {f"{group}/{name}": tensor for group, members in groups.items() for name, tensor in members.items()}
     partial = path.with_suffix(".partial")
     partial.write_bytes(safetensors.torch.save(tensors, {"progress": json.dumps(asdict(progress))}))
     partial.replace(path)
 
 
-def load_progress(
-    path: Path, network: nn.Module, optimizer: torch.optim.Optimizer
-) -> tuple[Progress, dict[str, Tensor]]:
-    """Restore the network and the optimiser. Returns the progress and the best weights so far."""
+def load_progress(path: Path, network: nn.Module, optimizers: list[Optimizer]) -> tuple[Progress, dict[str, Tensor]]:
+    """Restore the network and the optimisers. Returns the progress and the best weights so far."""
     if not path.exists():
         return Progress(), {}
     groups: dict[str, dict[str, Tensor]] = {}
@@ -44,6 +44,8 @@ def load_progress(
         groups.setdefault(group, {})[name] = tensor
     network.load_state_dict(groups.pop("network"))
     best = groups.pop("best")
-    optimizer.load_state_dict(optimizer.state_dict() | {"state": {int(i): state for i, state in groups.items()}})
+    for which, optimizer in enumerate(optimizers):
+        states = {int(key.split(".")[1]): state for key, state in groups.items() if key.startswith(f"{which}.")}
+        optimizer.load_state_dict(optimizer.state_dict() | {"state": states})
     with safetensors.safe_open(path, "pt") as file:
         return Progress(**json.loads(file.metadata()["progress"])), best

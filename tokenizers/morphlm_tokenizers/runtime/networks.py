@@ -2,6 +2,8 @@
 
 Both have `encode(source) -> state` and `decode(state, inputs) -> logits, state`. `decode` takes a whole target in
 training and one symbol at a time in search. A state is a list of tensors whose first dimension is the row.
+
+Positions count characters, not symbols, so a place in the target has about the position of its place in the word.
 """
 
 import math
@@ -13,7 +15,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from .pieces import PAD
+from .pieces import END, PAD
 
 State = list[Tensor]
 _NEVER = -1e4  # entmax turns -inf into NaN
@@ -26,9 +28,34 @@ def pad_rows(rows: Sequence[Sequence[int]]) -> Tensor:
     return torch.from_numpy(padded)
 
 
-def _padding_bias(source: Tensor, like: Tensor) -> Tensor:
-    """[rows, 1, length], to add to attention scores."""
-    return (source == PAD)[:, None].to(like.dtype) * _NEVER
+def shifted(ids: Tensor) -> Tensor:
+    """The symbol before each one."""
+    return functional.pad(ids[:, :-1], (1, 0), value=END)
+
+
+def _places(previous: Tensor, lengths: Tensor) -> Tensor:
+    """[rows, length, 2]: which of the row's words comes after each symbol, and how many of its characters are spelt."""
+    starts, spelt = previous == END, lengths[previous].cumsum(1)
+    return torch.stack([starts.cumsum(1), spelt - (spelt * starts).cummax(1).values], 2)
+
+
+class _Nearness(nn.Module):
+    """A learnt attention bias by distance in characters. It also hides padding, and the row's other words."""
+
+    REACH, SCALE = 8, 8.0  # the scale lets the bias move as fast as the scores that it is added to
+
+    def __init__(self, heads: int) -> None:
+        super().__init__()
+        centres = torch.tensor([(0.0, -1.0, 1.0, -2.0)[head % 4] for head in range(heads)])[:, None]
+        slopes = 2.0 ** -torch.linspace(0, 2, heads)[:, None]
+        self.table = nn.Parameter(-slopes * (torch.arange(-self.REACH, self.REACH + 1) - centres).abs() / self.SCALE)
+
+    def forward(self, queries: Tensor, keys: Tensor) -> Tensor:
+        """[rows, heads, queries, keys], from the places of both."""
+        other_word, distance = (keys[:, None] - queries[:, :, None]).unbind(3)
+        column = (distance.clamp(-self.REACH, self.REACH) + self.REACH).masked_fill(other_word != 0, 2 * self.REACH + 1)
+        table = functional.pad(self.SCALE * self.table, (0, 1), value=_NEVER)
+        return table.gather(1, column.flatten().expand(len(table), -1)).unflatten(1, column.shape).transpose(0, 1)
 
 
 class _Dropout(nn.Module):
@@ -49,16 +76,20 @@ class _Dropout(nn.Module):
 class Lstm(nn.Module):
     """Every decoder layer attends, and the next reads what it found. Unlike input feeding, this is parallel in time."""
 
-    def __init__(self, symbols: int, width: int, layers: int, dropout: float, **_: Any) -> None:
+    lengths: Tensor
+
+    def __init__(self, texts: Sequence[str], width: int, layers: int, dropout: float, **_: Any) -> None:
         super().__init__()
-        self.embedding = nn.Embedding(symbols, width, PAD)
+        self.register_buffer("lengths", torch.tensor([len(text) for text in texts]), persistent=False)
+        self.embedding = nn.Embedding(len(texts), width, PAD)
+        self.nearness = _Nearness(layers)
         self.forwards = nn.ModuleList(nn.LSTM(width, width // 2, batch_first=True) for _ in range(layers))
         self.backwards = nn.ModuleList(nn.LSTM(width, width // 2, batch_first=True) for _ in range(layers))
         self.decoders = nn.ModuleList(nn.LSTM(width, width, batch_first=True) for _ in range(layers))
         self.queries = nn.ModuleList(nn.Linear(width, width, bias=False) for _ in range(layers))
         self.mixers = nn.ModuleList(nn.Linear(2 * width, width) for _ in range(layers))
         self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in range(2 * layers))
-        self.output = nn.Linear(width, symbols)
+        self.output = nn.Linear(width, len(texts))
         self.dropout = _Dropout(dropout)
 
     def encode(self, source: Tensor) -> State:
@@ -76,15 +107,17 @@ class Lstm(nn.Module):
             dropped = self.dropout(x)
             x = norm(x + torch.cat([forward(dropped)[0], flip(backward(flip(dropped))[0])], 2))
         blank = x.new_zeros(len(x), x.shape[2])
-        return [x, _padding_bias(source, x), *[blank] * (2 * len(self.decoders))]
+        return [x, _places(shifted(source), self.lengths), source[:, :0], *[blank] * (2 * len(self.decoders))]
 
     def decode(self, state: State, inputs: Tensor) -> tuple[Tensor, State]:
-        memory, bias, *carried = state
-        x, state = self.embedding(inputs), [memory, bias]
+        memory, source_places, history, *carried = state
+        history = torch.cat([history, inputs], 1)
+        bias = self.nearness(_places(history, self.lengths)[:, -inputs.shape[1] :], source_places)
+        x, state = self.embedding(inputs), [memory, source_places, history]
         for i, (lstm, query, mixer) in enumerate(zip(self.decoders, self.queries, self.mixers, strict=True)):
             hidden, (h, c) = lstm(self.dropout(x), (carried[2 * i][None], carried[2 * i + 1][None]))
-            context = (query(hidden) @ memory.mT / math.sqrt(x.shape[2]) + bias).softmax(2) @ memory
-            x = self.norms[len(self.decoders) + i](mixer(self.dropout(torch.cat([hidden, context], 2))).tanh())
+            context = (query(hidden) @ memory.mT / math.sqrt(x.shape[2]) + bias[:, i]).softmax(2) @ memory
+            x = self.norms[len(self.forwards) + i](mixer(self.dropout(torch.cat([hidden, context], 2))).tanh())
             state += [h[0], c[0]]
         return self.output(self.dropout(x)), state
 
@@ -103,7 +136,7 @@ class _Attention(nn.Module):
     def forward(self, x: Tensor, projected: Tensor, bias: Tensor) -> Tensor:
         query = self.query(x).unflatten(2, (self.heads, -1)).transpose(1, 2)
         keys, values = projected.unbind(1)
-        weights = (query @ keys.mT * query.shape[3] ** -0.5 + bias[:, None]).softmax(3)
+        weights = (query @ keys.mT * query.shape[3] ** -0.5 + bias).softmax(3)
         return self.output((self.dropout(weights) @ values).transpose(1, 2).flatten(2))
 
 
@@ -118,49 +151,59 @@ class _Block(nn.Module):
 
 
 class Transformer(nn.Module):
-    """Pre-norm, with sinusoidal positions and one embedding table for source, target and output."""
+    """Pre-norm, with one embedding table for source, target and output. A row may hold several words."""
 
-    def __init__(self, symbols: int, width: int, layers: int, heads: int, dropout: float) -> None:
+    lengths: Tensor
+
+    def __init__(
+        self, texts: Sequence[str], width: int, layers: int, heads: int, dropout: float, inner_dropout: float
+    ) -> None:
         super().__init__()
-        self.embedding = nn.Embedding(symbols, width)
+        self.register_buffer("lengths", torch.tensor([len(text) for text in texts]), persistent=False)
+        self.embedding = nn.Embedding(len(texts), width)
         nn.init.normal_(self.embedding.weight, std=width**-0.5)
-        self.encoder: Any = nn.ModuleList(_Block(width, heads, dropout, 1) for _ in range(layers))
-        self.decoder: Any = nn.ModuleList(_Block(width, heads, dropout, 2) for _ in range(layers))
+        self.encoder: Any = nn.ModuleList(_Block(width, heads, inner_dropout, 1) for _ in range(layers))
+        self.decoder: Any = nn.ModuleList(_Block(width, heads, inner_dropout, 2) for _ in range(layers))
         self.encoder_norm, self.decoder_norm = nn.LayerNorm(width), nn.LayerNorm(width)
-        self.dropout = _Dropout(0.1)  # on the residual branches; `dropout` is for attention and activations
+        self.in_source, self.in_target, self.across = (_Nearness(heads) for _ in range(3))
+        self.dropout = _Dropout(dropout)
 
-    def _embed(self, ids: Tensor, first: int) -> Tensor:
+    def _embed(self, ids: Tensor, places: Tensor) -> Tensor:
         x = self.embedding(ids)
         width = x.shape[2]
         rates = 1e4 ** -torch.linspace(0, 1, width // 2, device=x.device, dtype=x.dtype)
-        angles = torch.arange(first, first + ids.shape[1], device=x.device)[:, None] * rates
-        x = x * math.sqrt(width) + torch.cat([angles.sin(), angles.cos()], 1)
+        angles = places[:, :, 1:] * rates
+        x = x * math.sqrt(width) + torch.cat([angles.sin(), angles.cos()], 2)
         if torch.is_autocast_enabled(x.device.type):
             x = x.to(torch.get_autocast_dtype(x.device.type))
         return self.dropout(x)
 
     def encode(self, source: Tensor) -> State:
-        x = self._embed(source, 0)
-        bias = _padding_bias(source, x)
+        places = _places(shifted(source), self.lengths)
+        x = self._embed(source, places)
+        bias = self.in_source(places, places).to(x.dtype)
         for block in self.encoder:
             normed, (attention,) = block.norms[0](x), block.attentions
             x = x + self.dropout(attention(normed, attention.project(normed), bias))
             x = x + self.dropout(block.feed_forward(block.norms[1](x)))
         memory = self.encoder_norm(x)
         sources = [block.attentions[1].project(memory) for block in self.decoder]
-        return [bias, *sources, *(projected[:, :, :, :0].detach() for projected in sources)]
+        return [places, source[:, :0], *sources, *(projected[:, :, :, :0].detach() for projected in sources)]
 
     def decode(self, state: State, inputs: Tensor) -> tuple[Tensor, State]:
-        layers = len(self.decoder)
-        bias, sources, pasts = state[0], state[1 : 1 + layers], state[1 + layers :]
-        done, new = pasts[0].shape[3], inputs.shape[1]
-        x, state = self._embed(inputs, done), [bias, *sources]
-        causal = x.new_full((1, new, done + new), _NEVER).triu(done + 1)
+        source_places, history, *cached = state
+        sources, pasts = cached[: len(self.decoder)], cached[len(self.decoder) :]
+        done, history = history.shape[1], torch.cat([history, inputs], 1)
+        places = _places(history, self.lengths)
+        x, state = self._embed(inputs, places[:, done:]), [source_places, history, *sources]
+        causal = x.new_full((inputs.shape[1], history.shape[1]), _NEVER).triu(done + 1)
+        own_bias = self.in_target(places[:, done:], places).to(x.dtype) + causal
+        cross_bias = self.across(places[:, done:], source_places).to(x.dtype)
         for block, source, past in zip(self.decoder, sources, pasts, strict=True):
             normed, (own, cross) = block.norms[0](x), block.attentions
             state.append(torch.cat([past, own.project(normed)], 3) if done else own.project(normed))
-            x = x + self.dropout(own(normed, state[-1], causal))
-            x = x + self.dropout(cross(block.norms[1](x), source, bias))
+            x = x + self.dropout(own(normed, state[-1], own_bias))
+            x = x + self.dropout(cross(block.norms[1](x), source, cross_bias))
             x = x + self.dropout(block.feed_forward(block.norms[2](x)))
         return functional.linear(self.decoder_norm(x), self.embedding.weight), state
 

@@ -27,13 +27,22 @@ class NBest(NamedTuple):
     certified: bool  # no piece sequence is more probable than the best in the beam
 
 
+def in_case_of(word: str, morphs: Morphs) -> Morphs:
+    """Give lower-case morphemes the word's capitals: `Tries` and `try s` give `Try s`."""
+    if "".join(morphs) == word.lower():
+        return surface_morphs(word, morphs)
+    if word.isupper():
+        return tuple(map(str.upper, morphs))
+    return (morphs[0].capitalize(), *morphs[1:]) if word[0].isupper() else morphs
+
+
 class NeuralSegmenter:
-    """`config` is what `segmenter.json` holds: network, shape, pieces, alpha, beam_size and lowercase."""
+    """`config` is what `segmenter.json` holds: network, shape, pieces, alpha, beam_size, lowercase and surface."""
 
     def __init__(self, config: dict[str, Any]) -> None:
         self.config = config
         self.pieces = Pieces(config["pieces"])
-        self.network: Network = NETWORKS[config["network"]](len(self.pieces), **config["shape"]).eval()
+        self.network: Network = NETWORKS[config["network"]](self.pieces.texts, **config["shape"]).eval()
 
     @classmethod
     def load(cls, config: str | bytes, weights: bytes) -> "NeuralSegmenter":
@@ -98,9 +107,7 @@ class NeuralSegmenter:
         if not found.analyses:
             return (word,)
         morphs, seen = found.analyses[0][0], self._fold(word)
-        # The network cannot write a letter that it has never met, or the capitals that it was not shown.
-        if "".join(morphs) == seen or any(letter not in self.pieces.ids for letter in seen):
+        # The network cannot write a letter that it has never met.
+        if self.config["surface"] or any(letter not in self.pieces.ids for letter in seen):
             return surface_morphs(word, morphs)
-        if word == seen:
-            return morphs
-        return tuple(map(str.upper, morphs)) if word.isupper() else (morphs[0].capitalize(), *morphs[1:])
+        return morphs if word == seen else in_case_of(word, morphs)
