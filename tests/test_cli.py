@@ -72,7 +72,7 @@ def test_a_config_as_people_save_it(tmp_path):
         ("pretrain --learning_rate .nan", "", "learning_rate must be"),
         ("pretrain --hidden_size 100", "", "multiple of --num_heads"),
         ("pretrain --batch 4", "", "unrecognized arguments: --batch"),
-        ("pretrain --config absent", "", "presets are debug, default"),
+        ("pretrain --config absent", "", "presets are debug, deepspin-lstm, deepspin-transformer, default"),
         ("pretrain --config c.yaml", "max_step: 3", "c.yaml: unknown setting 'max_step'; did you mean 'max_steps'"),
         ("pretrain --config c.yaml", "seed: 1\nseed: 2", "c.yaml, line 2: 'seed' is set twice"),
         ("pretrain --config c.yaml", "seed:", "seed needs a value"),
@@ -125,7 +125,7 @@ def documented_commands():
             yield (["pretrain"] if "pretrain.py" in launcher else []) + shlex.split(rest, comments=True)
 
 
-@pytest.mark.parametrize("arguments", documented_commands(), ids=" ".join)
+@pytest.mark.parametrize("arguments", list(documented_commands()), ids=" ".join)
 def test_documented_commands_use_flags_that_exist(arguments):
     command, flags = parse_command(arguments)
     settings, positionals = COMMANDS[command]

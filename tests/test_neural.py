@@ -89,18 +89,19 @@ def test_words_that_share_a_row_do_not_see_each_other(monkeypatch):
     assert losses[0] == pytest.approx(losses[1], rel=1e-5)
 
 
-def test_muon_steps_as_torchs_does():
+def test_muon_steps_as_torchs_does(monkeypatch):
+    monkeypatch.setattr(torch.Tensor, "bfloat16", torch.Tensor.clone)  # keeps the oracle in fp32
     torch.manual_seed(0)
     ours = torch.nn.Sequential(torch.nn.Linear(6, 12, bias=False), torch.nn.Linear(12, 6, bias=False))
     stock, x = copy.deepcopy(ours), torch.randn(64, 6)
-    muon = make_optimizers(ours, NeuralSettings())[1]
+    muon = make_optimizers(ours, NeuralSettings(segmenter_weight_decay=0.1))[1]
     muon.param_groups[0]["lr"] = 0.05
     oracle = torch.optim.Muon(stock.parameters(), 0.05, weight_decay=0.1, adjust_lr_fn="match_rms_adamw")
     for network, optimizer in [(ours, muon), (stock, oracle)] * 3:
         network.zero_grad()
         (network(x) - x).square().mean().backward()
         optimizer.step()
-    torch.testing.assert_close(ours.state_dict(), stock.state_dict(), atol=3e-3, rtol=0)  # torch's rounds to bf16
+    torch.testing.assert_close(ours.state_dict(), stock.state_dict())
 
 
 def test_capitals_are_hidden_only_if_they_can_be_put_back():

@@ -84,6 +84,11 @@ def test_unigram_learns_from_a_sample_of_a_large_corpus(corpus, tmp_path, monkey
     assert " så" in load(tmp_path / "t").tokenize("og så")
 
 
+@pytest.mark.parametrize("method", ["bpe", "wordpiece", "unigram"])
+def test_the_commonest_words_are_single_tokens(tokenizer_folders, method):
+    assert len(load(tokenizer_folders[method]).tokenize("og så de to")) == 4
+
+
 def test_double_spaces_do_not_teach_a_tokenizer_to_split_off_single_ones(corpus, tmp_path):
     (tmp_path / "wide.txt").write_text(corpus.read_text(encoding="utf-8").replace(" ", "  "), encoding="utf-8")
     morphlm.train_tokenizer(method="unigram", corpus=tmp_path / "wide.txt", vocab_size=500, output_dir=tmp_path / "t")

@@ -41,17 +41,21 @@ def fit_pieces(words: Mapping[str, int], count: int) -> dict[str, float]:
     words, model = _thinned(words), io.BytesIO()
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch) / "counts.tsv"
-        path.write_text("".join(f"{word}\t{times}\n" for word, times in words.items()), encoding="utf-8")
+        # SentencePiece considers a string only if it is followed by two different things. In a bare word list, a word
+        # that begins no other never is, however common. So one occurrence is followed by a space.
+        rows = (f"{word}\t{n - 1}\n{word} \t1\n" if n > 1 else f"{word}\t1\n" for word, n in words.items())
+        path.write_text("".join(rows), encoding="utf-8")
         sentencepiece.SentencePieceTrainer.train(
             input=str(path),
             input_format="tsv",
             model_writer=model,
-            vocab_size=1 + len(set("".join(words))) + min(count, 10_000_000),
+            vocab_size=2 + len(set("".join(words))) + min(count, 10_000_000),
             hard_vocab_limit=False,
             character_coverage=1.0,
             max_sentencepiece_length=32,
             normalization_rule_name="identity",
             add_dummy_prefix=False,
+            remove_extra_whitespaces=False,
             split_by_unicode_script=False,
             split_by_number=False,
             bos_id=-1,
@@ -61,6 +65,7 @@ def fit_pieces(words: Mapping[str, int], count: int) -> dict[str, float]:
         )
     pieces = sentencepiece.SentencePieceProcessor(model_proto=model.getvalue())
     scores = {pieces.id_to_piece(i): pieces.get_score(i) for i in range(1, pieces.get_piece_size())}
+    scores.pop("▁", None)  # those spaces
     longer = sorted((piece for piece in scores if len(piece) > 1), key=lambda piece: (-scores[piece], piece))
     surplus = set(longer[count:])  # it can leave out a rare character and keep a piece more
     return {piece: score for piece, score in scores.items() if piece not in surplus}
