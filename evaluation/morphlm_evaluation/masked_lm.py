@@ -1,5 +1,6 @@
 """Ask any Hugging Face masked LM about chosen positions."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from typing import Any, NamedTuple
@@ -58,6 +59,9 @@ class MaskedLM:
         self.length: int = min(positions, tokenizer.model_max_length)
         self.width = self.length - len(self.prefix) - len(self.suffix)
         keep_freed_memory()
+        # Nearly every batch has a new shape, and oneDNN and its wrapper would each keep a thousand kernels.
+        for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+            os.environ.setdefault(name, "128")
 
     def answer(self, questions: Sequence[Question]) -> list[Answer]:
         parts = [(i, *part) for i, question in enumerate(questions) for part in narrow(question, self.width)]
