@@ -3,10 +3,10 @@
 import io
 import tempfile
 from collections.abc import Mapping
-from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import sentencepiece
 from tokenizers import Tokenizer, models
 
@@ -15,7 +15,7 @@ from morphlm_tokenizers.alphabet import Alphabet, require_room
 from morphlm_tokenizers.settings import TokenizerSettings
 from morphlm_tokenizers.training_data import DEFAULT_VOCAB_SIZE, TrainingData
 
-MAX_TRAINING_CHARS = 50_000_000  # SentencePiece spells the counts out as text, at some 50 bytes a character
+MAX_PIECE_CHARS, MAX_SEEDS = 32, 1_000_000
 LAST_RESORT = -1e4  # the score of a symbol that is used only where nothing else fits
 
 
@@ -38,21 +38,20 @@ def viterbi_tokenizer(alphabet: Alphabet, scores: Mapping[str, float]) -> Tokeni
 
 def fit_pieces(words: Mapping[str, int], count: int) -> dict[str, float]:
     """Log probabilities of the characters of `words` and of at most `count` longer pieces."""
-    words, model = _thinned(words), io.BytesIO()
+    model = io.BytesIO()
     with tempfile.TemporaryDirectory() as scratch:
-        path = Path(scratch) / "counts.tsv"
-        # SentencePiece considers a string only if it is followed by two different things. In a bare word list, a word
-        # that begins no other never is, however common. So one occurrence is followed by a space.
-        rows = (f"{word}\t{n - 1}\n{word} \t1\n" if n > 1 else f"{word}\t1\n" for word, n in words.items())
-        path.write_text("".join(rows), encoding="utf-8")
+        path, seeds = Path(scratch) / "counts.tsv", Path(scratch) / "seeds.tsv"
+        for file, table in ((path, words), (seeds, seed_pieces(words))):
+            file.write_text("".join(f"{text}\t{n}\n" for text, n in table.items()), encoding="utf-8")
         sentencepiece.SentencePieceTrainer.train(
             input=str(path),
             input_format="tsv",
+            seed_sentencepieces_file=str(seeds),
             model_writer=model,
-            vocab_size=2 + len(set("".join(words))) + min(count, 10_000_000),
+            vocab_size=1 + len(set("".join(words))) + min(count, 10_000_000),
             hard_vocab_limit=False,
             character_coverage=1.0,
-            max_sentencepiece_length=32,
+            max_sentencepiece_length=MAX_PIECE_CHARS,
             normalization_rule_name="identity",
             add_dummy_prefix=False,
             remove_extra_whitespaces=False,
@@ -65,16 +64,31 @@ def fit_pieces(words: Mapping[str, int], count: int) -> dict[str, float]:
         )
     pieces = sentencepiece.SentencePieceProcessor(model_proto=model.getvalue())
     scores = {pieces.id_to_piece(i): pieces.get_score(i) for i in range(1, pieces.get_piece_size())}
-    scores.pop("▁", None)  # those spaces
     longer = sorted((piece for piece in scores if len(piece) > 1), key=lambda piece: (-scores[piece], piece))
     surplus = set(longer[count:])  # it can leave out a rare character and keep a piece more
     return {piece: score for piece, score in scores.items() if piece not in surplus}
 
 
-def _thinned(words: Mapping[str, int]) -> Mapping[str, int]:
-    """The counts in an even sample of the running words, if there are too many."""
-    share = MAX_TRAINING_CHARS / sum(len(word) * count for word, count in words.items())
-    if share >= 1:
-        return words
-    marks = pairwise(int(total * share) for total in accumulate(words.values(), initial=0))
-    return {word: end - start for word, (start, end) in zip(words, marks, strict=True) if end > start}
+def seed_pieces(words: Mapping[str, int]) -> dict[str, int]:
+    """The first candidates: repeated substrings that do not always go on in one way, by the text that they cover.
+
+    SentencePiece finds its own by spelling the counts out as text, which takes most of its time and memory. In a word
+    list it also overlooks every word that begins no other, however common.
+    """
+    text = "\n".join(words) + "\n"
+    codes = np.frombuffer(text.encode("utf-32-le"), "<u4").astype(np.int64)
+    weights = np.array([*words.values()]).repeat([len(word) + 1 for word in words])
+    starts = np.flatnonzero(codes != ord("\n"))
+    kinds, seeds = codes[starts], dict[str, int]()  # equal substrings are of one kind
+    for length in range(2, MAX_PIECE_CHARS + 1):
+        inside = codes[starts + length - 1] != ord("\n")
+        starts = starts[inside]
+        keys = kinds[inside] << 21 | codes[starts + length - 1]
+        _, examples, kinds = np.unique(keys, return_index=True, return_inverse=True)
+        counts, nexts = np.bincount(kinds, weights[starts]).astype(np.int64), codes[starts + length]
+        differs = (nexts != nexts[examples][kinds]) | ((nexts == ord("\n")) & (weights[starts] > 1))
+        found = np.unique(kinds[differs])
+        for start, count in zip(starts[examples[found]].tolist(), counts[found].tolist(), strict=True):
+            seeds[text[start : start + length]] = count * length
+        starts, kinds = starts[counts[kinds] > 1], kinds[counts[kinds] > 1]
+    return {piece: seeds[piece] for piece in sorted(seeds, key=seeds.__getitem__, reverse=True)[:MAX_SEEDS]}
