@@ -57,14 +57,13 @@ def test_a_study_goes_on_past_a_failed_cell_and_repeats_no_work(corpus, gold, tm
 def test_a_sweep_chooses_on_dev_words_and_equals_single_trainings(corpus, gold, tmp_path):
     (tmp_path / "other.txt").write_text("\n".join(invent_lines(100, seed=9)), encoding="utf-8")
     sources = [corpus, tmp_path / "other.txt"]
-    study = write_study(
-        tmp_path, tokenizers=["bpe", "wordpiece", "morfessor"], vocab_sizes=[380, 700], pretrain=False, by_source=True
-    )
+    methods = ["bpe", "wordpiece", "unigram", "morfessor"]  # the last two are enough to start other processes
+    study = write_study(tmp_path, tokenizers=methods, vocab_sizes=[380, 700], pretrain=False, by_source=True)
     results = morphlm.study(study, corpus=sources, gold=gold, output_dir=tmp_path / "out")
     (section,) = results["corpora"]
     assert not results["failures"]
-    assert len(section["by_source"]) == 6
-    for method in ("bpe", "wordpiece", "morfessor"):
+    assert len(section["by_source"]) == 8
+    for method in methods:
         large, small = (facts for facts in section["tokenizers"] if facts["tokenizer"] == method)
         assert large["chosen"] == (large["dev_f_measure"] > small["dev_f_measure"]) != small["chosen"]
         assert small["test"]["rows"] == 100

@@ -78,9 +78,10 @@ def _cells(plan: Plan, section: Section) -> int:
 
 def _run_section(plan: Plan, section: Section, bench: Workbench, progress: _Progress) -> Facts:
     built = []
-    for arm in section.arms:
-        if facts := progress.attempt(f"{section.name}: tokenizer {arm.name}", partial(bench.describe, arm)):
-            built.append((arm, facts))
+    with bench.training_ahead(section.arms):
+        for arm in section.arms:
+            if facts := progress.attempt(f"{section.name}: tokenizer {arm.name}", partial(bench.describe, arm)):
+                built.append((arm, facts))
     best = {arm.family: arm for arm, _ in sorted(built, key=lambda pair: pair[1].get("dev_f_measure", 0))}
     chosen = [arm for arm, _ in built if best[arm.family] is arm]
     result = {

@@ -1,10 +1,15 @@
 """One corpus's tokenizers. Words are counted once, and a tokenizer is trained once."""
 
+from collections.abc import Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import loky
+import psutil
 import xxhash
 
 from morphlm.config import PretrainConfig
@@ -23,6 +28,9 @@ from morphlm_tokenizers.segmenter import Morphs, segment_rows
 from morphlm_tokenizers.training_data import TrainingData
 
 EXAMPLE_CHARS = 130
+SERIAL_METHODS = ("unigram", "morfessor", "morfessor-reference", "morfessor-plus")
+WORKER_BYTES = 2**31  # with room to spare for some million word types
+MIN_AHEAD = 4  # for fewer, starting the processes costs more than they save
 
 
 @dataclass(frozen=True)
@@ -56,6 +64,7 @@ class Workbench:
     gold: Gold | None
     needs_text: bool
     _data: dict[tuple[object, ...], TrainingData] = field(default_factory=dict)
+    _ahead: dict[Path, Future[None]] = field(default_factory=dict)
 
     @cached_property
     def text(self) -> tuple[Documents, Documents] | None:
@@ -63,20 +72,47 @@ class Workbench:
         config = self.config
         return read_corpus(config).split() if self.needs_text or config.corpus or not config.annotations else None
 
+    @contextmanager
+    def training_ahead(self, arms: list[Arm]) -> Iterator[None]:
+        """Meanwhile, other processes train the tokenizers whose trainers leave cores idle."""
+        waiting = {self._folder_of(arm.config): arm.config for arm in arms if arm.config.tokenizer in SERIAL_METHODS}
+        waiting = {folder: config for folder, config in waiting.items() if not folder.exists()}
+        workers = min(loky.cpu_count(), psutil.virtual_memory().available // WORKER_BYTES)
+        if workers < 2 or len(waiting) < MIN_AHEAD:
+            yield
+            return
+        pool = loky.ProcessPoolExecutor(min(workers, len(waiting)))
+        try:
+            for folder, config in waiting.items():
+                self._ahead[folder] = pool.submit(
+                    build_tokenizer, config.tokenizer, self._data_for(config), config, folder
+                )
+            yield
+        finally:
+            pool.shutdown(kill_workers=True)
+
     def tokenizer(self, arm: Arm) -> str:
         """The folder or Hub id of the arm's tokenizer, trained now if need be."""
-        config, training = arm.config, self.text[0] if self.text else None
+        config = arm.config
         if config.tokenizer not in METHODS:
             return config.tokenizer
-        # Named by content, so a changed corpus or setting never finds an old tokenizer.
-        name = digest(tokenizer_identity(config.tokenizer, config, training))[:10]
-        folder = self.folder / f"{config.tokenizer}-{config.vocab_size or 'default'}-{name}"
-        if not folder.exists():
-            key = (config.tokenizer_chars, *config.annotations)
-            if key not in self._data:
-                self._data[key] = training_data(config, training)
-            build_tokenizer(config.tokenizer, self._data[key], config, folder)
+        folder = self._folder_of(config)
+        if folder in self._ahead:
+            self._ahead.pop(folder).result()
+        elif not folder.exists():
+            build_tokenizer(config.tokenizer, self._data_for(config), config, folder)
         return str(folder)
+
+    def _folder_of(self, config: PretrainConfig) -> Path:
+        """Named by content, so a changed corpus or setting never finds an old tokenizer."""
+        name = digest(tokenizer_identity(config.tokenizer, config, self.text[0] if self.text else None))[:10]
+        return self.folder / f"{config.tokenizer}-{config.vocab_size or 'default'}-{name}"
+
+    def _data_for(self, config: PretrainConfig) -> TrainingData:
+        key = (config.tokenizer_chars, *config.annotations)
+        if key not in self._data:
+            self._data[key] = training_data(config, self.text[0] if self.text else None)
+        return self._data[key]
 
     def describe(self, arm: Arm) -> dict[str, Any]:
         """The arm's tokenizer, how it cuts the example, and its scores."""
