@@ -9,7 +9,7 @@ from statistics import fmean
 
 from morphlm_evaluation.plots import plot_certificates
 from morphlm_tokenizers.gold import read_gold
-from morphlm_tokenizers.methods.deepspin import load_network
+from morphlm_tokenizers.methods.network import load_network
 from morphlm_tokenizers.settings import GoldSettings
 
 SIZES, WORDS = (1, 2, 3, 5, 10), 1000
@@ -20,7 +20,7 @@ def main() -> None:
     words = [row.word for row in read_gold(gold, GoldSettings())]
     words = words[:: max(1, len(words) // WORDS)]
     systems = {}
-    for segmenter in map(load_network, folders):
+    for segmenter in map(load_network, map(str, folders)):
         name, points = segmenter.config["method"], []
         for size in SIZES:
             found = segmenter.n_best(words, size)

@@ -7,7 +7,6 @@ import copy
 import random
 import sys
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -17,11 +16,10 @@ from transformers import BartConfig, BartForConditionalGeneration
 
 from morphlm_tokenizers.gold import read_gold
 from morphlm_tokenizers.hardware import has_bf16, keep_freed_memory
-from morphlm_tokenizers.methods.deepspin import load_network
-from morphlm_tokenizers.neural.examples import Pair, epoch_batches
+from morphlm_tokenizers.methods.network import load_network
 from morphlm_tokenizers.neural.optimizers import make_optimizers
-from morphlm_tokenizers.neural.trainer import batch_loss
-from morphlm_tokenizers.runtime.networks import pad_rows
+from morphlm_tokenizers.neural.spelling import Pair, batch_loss, epoch_batches
+from morphlm_tokenizers.runtime.layers import pad_rows
 from morphlm_tokenizers.runtime.neural_segmenter import BATCH_WORDS
 from morphlm_tokenizers.runtime.pieces import END, PAD
 from morphlm_tokenizers.settings import GoldSettings, NeuralSettings
@@ -77,7 +75,7 @@ def generate(symbols: int, shape: dict[str, Any], pairs: list[Pair]) -> None:
 
 def main() -> None:
     gold = {row.word: row.morphs for row in read_gold(data_dir() / "sigmorphon2022/ces.word.dev.tsv", GoldSettings())}
-    segmenter = load_network(Path(sys.argv[1]))
+    segmenter: Any = load_network(sys.argv[1])
     symbols, shape = len(segmenter.pieces), segmenter.config["shape"]
     keep_freed_memory()
     muon, adam = NeuralSettings(), NeuralSettings(segmenter_optimizer="adam")
@@ -95,8 +93,8 @@ def main() -> None:
     sample = dict(list(gold.items())[::4])
     plain = NeuralSettings(sample_source=False, sample_target=False)
     pairs = [pair for batch in epoch_batches(sample, segmenter.pieces, plain, random.Random(0)) for pair in batch]
-    ours, _ = timed(lambda: segmenter.segment(list(sample)))
-    stock, _ = timed(lambda: generate(symbols, shape, pairs))
+    ours = min(timed(lambda: segmenter.segment(list(sample)))[0] for _ in range(3))
+    stock = min(timed(lambda: generate(symbols, shape, pairs))[0] for _ in range(3))
     print(
         f"Beam 5, words/s: morphlm {len(sample) / ours:,.0f}, generate {len(sample) / stock:,.0f}: {stock / ours:.1f}x"
     )

@@ -81,7 +81,7 @@ def gold(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def recipes(corpus, gold):
+def recipes(corpus, gold, tmp_path_factory):
     """Each method's settings, for a second or two of training."""
     network = {"segmenter_width": 32, "segmenter_layers": 1, "segmenter_heads": 2, "segmenter_pieces": 30}
     network |= {
@@ -91,10 +91,14 @@ def recipes(corpus, gold):
         "segmenter_learning_rate": 0.01,
     }
     taught = {"annotations": str(gold), **network}
-    return {
+    recipes = {
         name: {"method": name, "corpus": str(corpus), "vocab_size": 500, **(taught if method.wrapped else {})}
         for name, method in METHODS.items()
     }
+    teacher = morphlm.train_tokenizer(**recipes["morfessor"], output_dir=tmp_path_factory.mktemp("teacher"))
+    recipes["portable"]["segmenter"] = teacher["output_dir"]
+    recipes["ensemble"]["members"] = ["tagger", "char-lstm"]
+    return recipes
 
 
 @pytest.fixture(scope="session")

@@ -30,7 +30,7 @@ print(json.dumps([AutoTokenizer.from_pretrained("me/tokenizer")(sys.argv[1])["in
 def test_what_is_pushed_loads_without_morphlm_and_leaks_nothing(server, run, tokenizer_folders, tiny, tmp_path):
     morphlm.push(tokenizer_folders["morfessor"], "me/tokenizer", language="da")
     morphlm.push(run, "me/model", public=True)
-    morphlm.push(tokenizer_folders["subword-entmax"], "me/neural")
+    morphlm.push(tokenizer_folders["ensemble"], "me/neural")
     tokenizer, model, neural = (server.repos[f"me/{name}"] for name in ("tokenizer", "model", "neural"))
     assert "word_cache.json" not in neural["files"]
     assert (tokenizer["private"], model["private"]) == (True, False)
@@ -46,7 +46,7 @@ def test_what_is_pushed_loads_without_morphlm_and_leaks_nothing(server, run, tok
         subprocess.run([sys.executable, "-c", PULL, TEXT], stdout=subprocess.PIPE, check=True).stdout
     )
     assert ids == AutoTokenizer.from_pretrained(tokenizer_folders["morfessor"])(TEXT)["input_ids"]
-    assert neural_ids == AutoTokenizer.from_pretrained(tokenizer_folders["subword-entmax"])(TEXT)["input_ids"]
+    assert neural_ids == AutoTokenizer.from_pretrained(tokenizer_folders["ensemble"])(TEXT)["input_ids"]
     row = AutoTokenizer.from_pretrained(run / "model")(TEXT, return_tensors="pt")
     torch.testing.assert_close(torch.tensor(logits), AutoModelForMaskedLM.from_pretrained(run / "model")(**row).logits)
 

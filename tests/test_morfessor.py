@@ -10,6 +10,7 @@ from conftest import LEXICON, write_gold
 
 import morphlm
 from morphlm_tokenizers.baseline.fitting import fit
+from morphlm_tokenizers.baseline.refining import refine
 from morphlm_tokenizers.baseline.search import CompiledSearch
 from morphlm_tokenizers.methods.morfessor_reference import LibrarySearch
 from morphlm_tokenizers.settings import TokenizerSettings
@@ -112,3 +113,27 @@ def test_a_pickle_is_refused(corpus, tmp_path):
 def test_max_minutes_stops_after_an_epoch():
     settings = TokenizerSettings(max_minutes=1e-9)
     assert fit(CompiledSearch(WORDS, {}, settings), settings).epochs == 1
+
+
+def test_refining_finds_the_ending_in_frequent_inflected_words():
+    stems = sorted({morph for morphs in LEXICON for morph in morphs if len(morph) == 5})
+    segmentations = {stem + "ene": (stem + "ene",) if i % 3 == 0 else (stem, "ene") for i, stem in enumerate(stems)}
+    segmentations |= {stem: (stem,) for stem in stems}
+    kept = stems[0] + "ene"
+    refined = refine(segmentations, 0.5, {kept})
+    assert refined.pop(kept) == (kept,)
+    assert all(morphs == ((word[:5], "ene") if word[5:] else (word,)) for word, morphs in refined.items())
+
+
+def test_morfessor_plus_cuts_a_capitalised_word_like_its_lower_case_form(corpus, tmp_path):
+    folder = morphlm.train_tokenizer(method="morfessor-plus", corpus=corpus, output_dir=tmp_path / "t")["output_dir"]
+    words = ["".join(morphs) for morphs in LEXICON[:100]]
+    lower, capital = (morphlm.segment(folder, forms) for forms in (words, [word.capitalize() for word in words]))
+    assert [tuple(map(str.lower, morphs)) for morphs in capital] == lower
+    assert sum(morphs == gold for morphs, gold in zip(lower, LEXICON, strict=False)) > 80
+
+
+def test_morfessor_plus_beats_morfessor_on_english(data):
+    gold = data / "sigmorphon2022/eng.word.dev.tsv"
+    plus, plain = (morphlm.score(gold=gold, tokenizer=name)["f_measure"] for name in ("morfessor-plus", "morfessor"))
+    assert plus > plain + 1

@@ -20,12 +20,13 @@ import morphlm
 from morphlm_tokenizers.gold import read_gold
 from morphlm_tokenizers.loading import load_segmenter
 from morphlm_tokenizers.methods import METHODS
-from morphlm_tokenizers.neural import trainer
-from morphlm_tokenizers.neural.examples import epoch_batches, make_examples
+from morphlm_tokenizers.neural import spelling, trainer
+from morphlm_tokenizers.neural.examples import make_examples
 from morphlm_tokenizers.neural.optimizers import make_optimizers
+from morphlm_tokenizers.neural.spelling import epoch_batches
 from morphlm_tokenizers.runtime.beam import beam_search, probabilities
 from morphlm_tokenizers.runtime.networks import NETWORKS
-from morphlm_tokenizers.runtime.neural_segmenter import in_case_of
+from morphlm_tokenizers.runtime.neural_segmenter import NBest, in_case_of
 from morphlm_tokenizers.runtime.pieces import END, Pieces
 from morphlm_tokenizers.settings import GoldSettings, NeuralSettings, TokenizerSettings
 
@@ -58,34 +59,43 @@ def test_search_equals_exhaustive_search_and_no_certificate_is_wrong(kind, alpha
         network = tiny_network(kind)
         truths = [every_sequence(network, source, alpha, 3) for source in SOURCES]
         for beam, truth in zip(beam_search(network, SOURCES, [3] * 3, 100, alpha), truths, strict=True):
-            assert {tuple(ids): p for ids, p in beam.hypotheses} == pytest.approx({i: p for i, p in truth.items() if p})
+            assert {tuple(ids): p for ids, p in beam} == pytest.approx({i: p for i, p in truth.items() if p})
         # A network that likes to stop has little mass in long sequences, so certificates do occur.
         network.decode = stopping_early(network.decode)
         truths = [every_sequence(network, source, alpha, 3) for source in SOURCES]
         for size in (1, 2, 4):
             for beam, truth in zip(beam_search(network, SOURCES, [3] * 3, size, alpha), truths, strict=True):
-                assert len(beam.hypotheses) <= size
-                if beam.certified:
+                assert len(beam) <= size
+                if NBest.of((tuple(ids), p) for ids, p in beam).certified:
                     certificates += 1
-                    assert beam.hypotheses[0][1] == pytest.approx(max(*truth.values(), 1 - sum(truth.values())))
+                    assert beam[0][1] == pytest.approx(max(*truth.values(), 1 - sum(truth.values())))
     assert certificates
 
 
+@pytest.mark.parametrize("kind", NETWORKS)
+def test_words_that_end_early_leave_the_others_beams_unchanged(kind):
+    torch.manual_seed(0)
+    network, sources, limits = tiny_network(kind), SOURCES * 2, [2, 9, 3, 2, 6, 4]
+    for source, limit, beam in zip(sources, limits, beam_search(network, sources, limits, 4, 1.0), strict=True):
+        (alone,) = beam_search(network, [source], [limit], 4, 1.0)
+        assert {tuple(ids): p for ids, p in beam} == pytest.approx({tuple(ids): p for ids, p in alone})
+
+
 def stopping_early(decode):
-    def biased(state, inputs):
-        logits, state = decode(state, inputs)
+    def biased(*arguments):
+        logits, state = decode(*arguments)
         return logits + 1.2 * (torch.arange(5) == END), state
 
     return biased
 
 
 def test_words_that_share_a_row_do_not_see_each_other(monkeypatch):
-    monkeypatch.setattr(trainer, "has_bf16", lambda _: False)
+    monkeypatch.setattr(spelling, "has_bf16", lambda _: False)
     generator, pieces, network = random.Random(0), Pieces({"a": -1.0}), tiny_network("transformer")
     examples = {"a" * n: tuple("a" * generator.randint(1, 3) for _ in range(1 + n % 3)) for n in range(1, 20)}
     (apart,), (packed,) = (epoch_batches(examples, pieces, NeuralSettings(), generator, packed=p) for p in (0, 1))
     assert len(packed) < len(apart) / 2
-    losses = [trainer.batch_loss(network, batch, 1.5).item() for batch in (apart, packed)]
+    losses = [spelling.batch_loss(network, batch, 1.5).item() for batch in (apart, packed)]
     assert losses[0] == pytest.approx(losses[1], rel=1e-5)
 
 
@@ -106,7 +116,7 @@ def test_muon_steps_as_torchs_does(monkeypatch):
 
 def test_capitals_are_hidden_only_if_they_can_be_put_back():
     def lowercase(examples):
-        return trainer.design("char-lstm", examples, TokenizerSettings())["lowercase"]
+        return spelling.design("char-lstm", examples, TokenizerSettings())["lowercase"]
 
     assert lowercase({"Tries": ("Try", "s"), "TRIES": ("TRY", "S"), "iPods": ("iPod", "s")})
     assert not lowercase({"Haustür": ("Haus", "Tür")})
@@ -173,8 +183,9 @@ def ids_of(tokenizer, text):
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")
-def test_it_pickles_and_works_in_threads_and_worker_processes(tokenizer_folders):
-    tokenizer = AutoTokenizer.from_pretrained(tokenizer_folders["subword-entmax"])
+@pytest.mark.parametrize("method", ["subword-entmax", "ensemble"])
+def test_it_pickles_and_works_in_threads_and_worker_processes(tokenizer_folders, method):
+    tokenizer = AutoTokenizer.from_pretrained(tokenizer_folders[method])
     with ThreadPoolExecutor(4) as threads:
         expected = list(threads.map(ids_of, itertools.repeat(tokenizer), NEW_TEXT))
     assert ids_of(pickle.loads(pickle.dumps(tokenizer)), NEW_TEXT) == expected
@@ -198,10 +209,11 @@ def test_it_feeds_pretraining_and_raises_when_loaded_without_its_network(tiny, t
         AutoTokenizer.from_pretrained(broken)
 
 
-def test_interrupted_training_ends_with_the_same_network(recipes, tmp_path, monkeypatch, caplog):
+@pytest.mark.parametrize("method", ["subword-entmax", "tagger"])
+def test_interrupted_training_ends_with_the_same_network(recipes, tmp_path, monkeypatch, caplog, method):
     caplog.set_level("INFO", "morphlm")
     monkeypatch.setattr(trainer, "MIN_STEPS_BETWEEN_CHECKS", 1)
-    settings = recipes["subword-entmax"] | {"segmenter_steps": 20, "corpus": [], "beam_size": 1}
+    settings = recipes[method] | {"segmenter_steps": 20, "corpus": [], "beam_size": 1}
     morphlm.train_tokenizer(**settings, output_dir=tmp_path / "whole")
     rate = trainer.learning_rate
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):

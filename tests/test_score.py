@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from conftest import LEXICON, write_gold
 
 import morphlm
 
@@ -79,3 +80,12 @@ def test_scores_equal_the_official_scorers(data, system, task, expected):
         gold=folder / f"{task}.test.gold.tsv", guess=folder / f"predictions/{system}.{task}.test.tsv"
     )
     assert {key: round(scores[key], 4) for key in expected} == expected
+
+
+def test_the_paired_difference_is_that_of_the_two_scores(gold, tmp_path, cli):
+    worse = write_gold(tmp_path / "worse.tsv", [("".join(m),) if i % 4 else m for i, m in enumerate(LEXICON[:200])])
+    lower = morphlm.score(gold=gold, guess=worse)["f_measure"]
+    against = morphlm.score(gold=gold, guess=gold, against=worse)["against"]
+    assert (against["f_measure"], against["difference"]) == pytest.approx((lower, 100 - lower))
+    assert 0 < against["interval"][0] < against["difference"] < against["interval"][1]
+    assert "+0.00 to +0.00, p = 1.000" in cli("score", "--gold", gold, "--guess", worse, "--against", worse)[1]

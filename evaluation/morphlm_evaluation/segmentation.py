@@ -8,14 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 from rapidfuzz.distance import LCSseq, Levenshtein
 
-from morphlm_evaluation.bootstrap import interval, ratio, resampled_sums
+from morphlm_evaluation.bootstrap import interval, p_value, ratio, resampled_sums
 from morphlm_tokenizers.collector import collector_paused
 from morphlm_tokenizers.gold import GoldRow
 from morphlm_tokenizers.runtime.align import surface_cuts
 from morphlm_tokenizers.segmenter import Morphs
 
 MAX_CATEGORIES = 100  # a third column with more values is not a category
-_COLUMNS = ("matched", "guessed", "gold", "exact", "distance", "cuts_matched", "cuts_guessed", "cuts_gold", "rows")
+_OF_F = ("matched", "guessed", "gold")
+_COLUMNS = (*_OF_F, "exact", "distance", "cuts_matched", "cuts_guessed", "cuts_gold", "rows")
 
 
 def score_rows(gold: Sequence[GoldRow], guesses: Sequence[Morphs]) -> dict[str, Any]:
@@ -30,7 +31,7 @@ def score_in_detail(
     scores = _figures(rows)
     names = ("precision", "recall", "f_measure", "word_accuracy")
     # Only the columns that these need, so that most rows are equal and resampling is cheap.
-    needed = rows * np.isin(_COLUMNS, ("matched", "guessed", "gold", "exact", "rows"))
+    needed = rows * np.isin(_COLUMNS, (*_OF_F, "exact", "rows"))
     samples = _measures(resampled_sums(needed).T)
     scores["intervals"] = {name: interval(samples[name]) for name in names}
     categories = sorted({row.category for row in gold} - {""})
@@ -46,6 +47,17 @@ def score_in_detail(
             {"word": row.word, "gold": list(row.morphs), "guess": list(guess)} for row, guess in islice(wrong, errors)
         ]
     return scores
+
+
+def paired_difference(gold: Sequence[GoldRow], guesses: Sequence[Morphs], others: Sequence[Morphs]) -> dict[str, Any]:
+    """F of `guesses` less F of `others`, with both scored on the same resampled rows."""
+    both = np.hstack([_statistics(gold, system) * np.isin(_COLUMNS, _OF_F) for system in (guesses, others)])
+    (ours, theirs), (our_samples, their_samples) = (
+        [_measures(half)["f_measure"] for half in np.split(sums, 2)] for sums in (both.sum(0), resampled_sums(both).T)
+    )
+    differences = our_samples - their_samples
+    facts = {"f_measure": float(theirs), "difference": float(ours - theirs)}
+    return facts | {"interval": interval(differences), "p_value": p_value(differences)}
 
 
 @collector_paused()

@@ -24,12 +24,19 @@ def score_tables(scores: Mapping[str, Any]) -> list[Table]:
     intervals = ", ".join(
         f"{_MEASURES[key]} {low:.2f} to {high:.2f}" for key, (low, high) in scores["intervals"].items()
     )
+    notes = [f"95% bootstrap intervals over all rows: {intervals}."]
+    if other := scores.get("against"):
+        low, high = other["interval"]
+        notes.append(
+            f"Against the other system's F of {other['f_measure']:.2f}: {other['difference']:+.2f}, "
+            f"paired 95% interval {low:+.2f} to {high:+.2f}, p = {other['p_value']:.3f}."
+        )
     tables = [
         Table(
             "Segmentation scores",
             ["Rows", "Count", *_MEASURES.values()],
             [[name, f"{part['rows']:,}", *(f"{part[key]:.2f}" for key in _MEASURES)] for name, part in parts],
-            [f"95% bootstrap intervals over all rows: {intervals}."],
+            notes,
         )
     ]
     if scores.get("errors"):

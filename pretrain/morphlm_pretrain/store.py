@@ -1,5 +1,6 @@
 """The training text as token ids: written once, memory-mapped, and cached by the content of text and tokenizer."""
 
+import unicodedata
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -42,11 +43,24 @@ def build_store(documents: Documents, tokenizer: HfTokenizer, *, word_starts: bo
     return folder
 
 
+def _letter_edges(tokenizer: HfTokenizer, vocab_size: int) -> NDArray[np.bool_]:
+    """Which ids begin with a letter, and which end with one; none, unless tokens hold their spaces as ours do.
+
+    Two letters that meet are then in one word, although a portable tokenizer's rules may give them two word ids.
+    """
+    edges = np.zeros((2, vocab_size), np.bool_)
+    if "".join(tokenizer.tokenize("a")).startswith(" "):
+        for token, i in tokenizer.get_vocab().items():
+            edges[:, i] = [unicodedata.category(letter)[0] in "LM" for letter in (token[0], token[-1])]
+    return edges
+
+
 def _write(folder: Path, documents: Documents, tokenizer: HfTokenizer, word_starts: bool) -> None:
     vocab_size = max(tokenizer.get_vocab().values()) + 1
     separator = (frame(tokenizer)[1] or [tokenizer.pad_token_id])[-1]
     dtype = "<u2" if vocab_size <= 2**16 else "<u4"
     counts = np.zeros(vocab_size, np.int64)
+    goes_on, ends_in_letter = _letter_edges(tokenizer, vocab_size)
     with (
         (folder / "ids.bin").open("wb") as ids_file,
         (folder / "word_starts.bin").open("wb") as starts_file,
@@ -61,7 +75,8 @@ def _write(folder: Path, documents: Documents, tokenizer: HfTokenizer, word_star
                 words = np.fromiter(
                     chain.from_iterable((*encoded.word_ids(i), -1) for i in range(len(texts))), np.int64
                 )
-                starts_file.write((np.diff(words, prepend=-1) != 0).tobytes())
+                inside_word = goes_on[ids] & np.roll(ends_in_letter[ids], 1)
+                starts_file.write(((np.diff(words, prepend=-1) != 0) & ~inside_word).tobytes())
             bar.update(sum(map(len, texts)))
     counts[separator] -= len(documents)
     np.save(folder / "counts.npy", counts)

@@ -5,7 +5,8 @@ import json
 import logging
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -71,12 +72,16 @@ def _segment(
 ) -> Iterator[str]:
     from morphlm_tokenizers.gold import MAX_ROW_CHARS
     from morphlm_tokenizers.loading import load_segmenter
+    from morphlm_tokenizers.runtime.align import Morphs, surface_morphs
+    from morphlm_tokenizers.segmenter import segment_sentences
     from morphlm_tokenizers.textfile import read_lines
 
     segmenter = load_segmenter(tokenizer, trust_remote_code=trust_remote_code)
     lines = read_lines(Path(input).expanduser() if input and input != "-" else None, encoding, MAX_ROW_CHARS)
     rows = (row for line in lines if (row := line.strip().partition("\t")[0].strip()))
     while batch := list(islice(rows, 1 if not input and sys.stdin.isatty() else SEGMENT_BATCH)):
-        words = list({word: None for row in batch for word in row.split()})
-        cut = dict(zip(words, map(" @@".join, morphlm.segment(segmenter, words, surface=surface)), strict=True))
-        yield "\n".join(f"{row}\t{' '.join(cut[word] for word in row.split())}" for row in batch)
+        sentences = [row.split() for row in batch]
+        analyses: Iterable[Iterable[Morphs]] = segment_sentences(segmenter, sentences)
+        if surface:
+            analyses = map(partial(map, surface_morphs), sentences, analyses)
+        yield "\n".join(f"{row}\t{' '.join(map(' @@'.join, cut))}" for row, cut in zip(batch, analyses, strict=True))

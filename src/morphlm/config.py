@@ -121,6 +121,7 @@ class ScoreConfig(TokenizerRecipe, LoadSettings):
         guess: A file of predictions, row for row with the gold.
         tokenizer: A tokenizer folder, a Hub id, leave-as-is, or a method to train first.
         train: The gold that the system was trained on, to score seen and unseen words apart.
+        against: Another system's predictions, for the paired difference in F.
         errors: How many wrong rows to list.
     """
 
@@ -128,6 +129,7 @@ class ScoreConfig(TokenizerRecipe, LoadSettings):
     guess: str | None = None
     tokenizer: str | None = None
     train: str | None = None
+    against: str | None = None
     errors: int = 0
 
 

@@ -31,6 +31,10 @@ def tokenizer_identity(method: str, recipe: TokenizerRecipe, training: Documents
         "annotations": gold_digest(recipe.annotations, recipe, "train"),
         "segmenter": recipe.segmenter and _segmenter_digest(method, recipe.segmenter, recipe.encoding),
     }
+    if method == "ensemble":
+        identity["members"] = [
+            name if name in METHODS else fingerprint(load_tokenizer(name)) for name in recipe.members
+        ]
     return identity | (
         {"dev": gold_digest([recipe.dev], recipe, "dev")} if recipe.dev and METHODS[method].neural else {}
     )
@@ -41,7 +45,8 @@ def gold_digest(names: list[str], recipe: TokenizerRecipe, split: str) -> str | 
 
 
 def _segmenter_digest(method: str, source: str, encoding: str) -> str:
-    return fingerprint(load_tokenizer(source)) if METHODS[method].neural else digest(read_model(Path(source), encoding))
+    is_lexicon = method.startswith("morfessor")
+    return digest(read_model(Path(source), encoding)) if is_lexicon else fingerprint(load_tokenizer(source))
 
 
 def run_identity(config: PretrainConfig, training: Documents, held_out: Documents) -> dict[str, Any]:

@@ -80,7 +80,7 @@ def _prepare(config: PretrainConfig, folder: Path, stack: ExitStack) -> Path | N
         not config.overwrite
         or not any(
             Path(path).resolve().is_relative_to(folder.resolve())
-            for path in (config.tokenizer, config.segmenter)
+            for path in (config.tokenizer, config.segmenter, *config.members)
             if path and path not in METHODS
         ),
         f"--overwrite would delete the tokenizer that this run reads from {folder}; choose another --output_dir",

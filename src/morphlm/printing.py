@@ -8,7 +8,10 @@ from morphlm_evaluation.tables import to_markdown
 
 def format_tokenizer(manifest: dict[str, Any]) -> str:
     dev = f", dev F {manifest['dev']['f_measure']:.2f}" if "dev" in manifest else ""
-    return f"Saved {manifest['method']} with {manifest['vocab_size']:,} ids in {manifest['output_dir']}{dev}"
+    line = f"Saved {manifest['method']} with {manifest['vocab_size']:,} ids in {manifest['output_dir']}{dev}"
+    if (facts := manifest["training"]).get("agreement") is not None:
+        line += "\nIt cuts {agreement:.1f}% of {held_out_words:,} held-out words as {teacher} does".format(**facts)
+    return line
 
 
 def format_metrics(metrics: dict[str, Any]) -> str:

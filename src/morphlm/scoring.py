@@ -8,7 +8,7 @@ from typing import Any
 from morphlm.config import ScoreConfig
 from morphlm.resolving import resolve
 from morphlm.tokenizing import build_tokenizer, training_data
-from morphlm_evaluation.segmentation import score_in_detail
+from morphlm_evaluation.segmentation import paired_difference, score_in_detail
 from morphlm_tokenizers.errors import require
 from morphlm_tokenizers.gold import GoldRow, read_gold
 from morphlm_tokenizers.gold_sets import load_all, load_gold
@@ -29,13 +29,15 @@ def score(
     require(resolved.gold, "--gold is needed: a gold file, or a name such as sigmorphon2022:ces")
     require(bool(resolved.guess) != bool(resolved.tokenizer or segmenter), "give either --guess or --tokenizer")
     gold = load_gold(str(resolved.gold), resolved, "test", official=bool(resolved.guess))
+    others = _read_guesses(Path(resolved.against).expanduser(), gold, resolved) if resolved.against else None
     trained_on = [resolved.train] if resolved.train else resolved.annotations
     seen = {row.word for row in load_all(trained_on, resolved, "train")} if trained_on else None
     if resolved.guess:
         guesses = _read_guesses(Path(resolved.guess).expanduser(), gold, resolved)
     else:
         guesses = segment_rows(segmenter or _segmenter(str(resolved.tokenizer), resolved), [row.word for row in gold])
-    return score_in_detail(gold, guesses, seen, resolved.errors)
+    scores = score_in_detail(gold, guesses, seen, resolved.errors)
+    return scores | ({"against": paired_difference(gold, guesses, others)} if others else {})
 
 
 def _segmenter(name: str, config: ScoreConfig) -> Segmenter:
@@ -50,7 +52,7 @@ def _segmenter(name: str, config: ScoreConfig) -> Segmenter:
 
 def _read_guesses(path: Path, gold: list[GoldRow], config: ScoreConfig) -> list[Morphs]:
     """Rows pair by position, as in the SIGMORPHON scorer."""
-    rows = read_gold(path, config, first_word=gold[0].word, official=True)
+    rows = read_gold(path, config, first_word=gold[0].word, official=bool(config.guess))
     require(
         len(rows) == len(gold),
         f"{path} has {len(rows):,} rows and the gold has {len(gold):,}; they are paired by position",

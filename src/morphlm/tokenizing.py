@@ -18,7 +18,7 @@ from morphlm_tokenizers.folders import atomic_folder, read_manifest, require_our
 from morphlm_tokenizers.gold import GoldRow
 from morphlm_tokenizers.gold_sets import LANGUAGES, load_all
 from morphlm_tokenizers.loading import load_segmenter
-from morphlm_tokenizers.methods import require_method, trainer
+from morphlm_tokenizers.methods import METHODS, require_method, trainer
 from morphlm_tokenizers.publishing import LOADED_FILES, PRIVATE_FILES, check_access, push_folder
 from morphlm_tokenizers.runtime.align import surface_morphs
 from morphlm_tokenizers.segmenter import Morphs, Segmenter, segment_rows, segment_words
@@ -57,16 +57,22 @@ def train_tokenizer(
 def check_method(name: str, recipe: TokenizerRecipe) -> None:
     method = require_method(name)
     require(method.reusable or not recipe.segmenter, f"{name} cannot reuse a --segmenter")
+    require(recipe.segmenter or name != "portable", "portable imitates a trained tokenizer: name it with --segmenter")
+    for member in recipe.members if name == "ensemble" else ():
+        require(
+            member not in METHODS or (METHODS[member].neural and member != name),
+            f"{member} cannot be one of the --members; they are networks, such as tagger, or their folders",
+        )
     require(
         recipe.annotations or recipe.segmenter or not method.neural,
         f"{name} learns from segmented words. Pass --annotations with a file of `word<TAB>morph @@morph` lines, or "
-        f"with sigmorphon2022:LANGUAGE ({', '.join(LANGUAGES['word'])}). With none, use morfessor",
+        f"with sigmorphon2022:LANGUAGE ({', '.join(LANGUAGES['word'])}). With none, use morfessor-plus",
     )
 
 
 def method_settings(method: str, recipe: TokenizerRecipe) -> dict[str, Any]:
     """The settings that shape what `method` learns, less those that only say where its input lies."""
-    skipped = {"annotations", "dev", "segmenter", "encoding"}
+    skipped = {"annotations", "dev", "segmenter", "members", "encoding"}
     skipped |= set() if require_method(method).neural else set(settings_of(recipe, NeuralSettings))
     return {key: value for key, value in settings_of(recipe, TokenizerSettings).items() if key not in skipped}
 

@@ -27,6 +27,8 @@ def write_card(folder: Path, repo: str, manifest: dict[str, Any], metrics: dict[
     morphemes = metrics.get("morphemes") or manifest.get("dev") or {}
     scores = {key: round(metrics[key], 3) for key in _MODEL_SCORES if key in metrics}
     scores |= {f"morpheme {key}": round(morphemes[key], 2) for key in _MORPHEME_SCORES if key in morphemes}
+    if (facts := manifest.get("training", {})).get("agreement") is not None:
+        scores[f"percent of held-out words cut as by {facts['teacher']}"] = round(facts["agreement"], 2)
     scores |= {"signature": metrics["signature"]} if metrics else {}
     cuts = load_segmenter(str(folder)).segment(EXAMPLE_WORDS)
     load = [f'tokenizer = AutoTokenizer.from_pretrained("{repo}")']

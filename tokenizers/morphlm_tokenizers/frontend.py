@@ -10,6 +10,7 @@ from tokenizers import AddedToken, Regex, Tokenizer, decoders, normalizers, pre_
 from tokenizers.models import Model
 
 from morphlm_tokenizers.folders import write_json
+from morphlm_tokenizers.runtime.align import MAX_WORD_CHARS
 
 SPECIAL = {
     "pad_token": "[PAD]",
@@ -22,7 +23,6 @@ HF_SETTINGS = {"clean_up_tokenization_spaces": False, "model_input_names": ["inp
 BYTE_PIECES = [f"<0x{byte:02X}>" for byte in range(256)]
 RESERVED = [*SPECIAL.values(), *BYTE_PIECES]
 UNK_ID = RESERVED.index("[UNK]")
-MAX_WORD_CHARS = 64  # trainers take quadratic time in a word's length
 
 _WORDS = pre_tokenizers.Split(
     Regex(rf" ?[\p{{L}}\p{{M}}]{{1,{MAX_WORD_CHARS}}}| ?\p{{N}}{{1,{MAX_WORD_CHARS}}}| ?[^\s\p{{L}}\p{{M}}\p{{N}}]|\s"),

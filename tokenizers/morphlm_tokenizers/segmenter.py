@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import Protocol
 
-from morphlm_tokenizers.runtime.align import Morphs, cut_at
+from morphlm_tokenizers.runtime.align import Morphs, cut_at, lower_case
 
 
 class Segmenter(Protocol):
@@ -27,7 +27,7 @@ class TokenizerSegmenter:
     lowercase: bool = False  # the tokenizer learnt from lower-cased text
 
     def segment(self, words: Sequence[str]) -> list[Morphs]:
-        seen = [lower if self.lowercase and len(lower := word.lower()) == len(word) else word for word in words]
+        seen = list(map(lower_case, words) if self.lowercase else words)
         return [
             cut_at(word, sorted({end for _, end in spans if 0 < end < len(word)}))
             for word, spans in zip(words, self.offsets(seen), strict=True)
@@ -41,8 +41,17 @@ def segment_words(segmenter: Segmenter, words: Iterable[str]) -> dict[str, Morph
     return dict(zip(types, segmenter.segment(composed) if types else [], strict=True))
 
 
+def segment_sentences(segmenter: Segmenter, sentences: Sequence[list[str]]) -> list[list[Morphs]]:
+    """Word by word, except where the segmenter can tell from a word's neighbours how to cut it."""
+    morphs = segment_words(segmenter, chain.from_iterable(sentences))
+    rows = [[morphs[word] for word in sentence] for sentence in sentences]
+    if in_context := getattr(segmenter, "in_context", None):
+        composed = [[unicodedata.normalize("NFC", word) for word in sentence] for sentence in sentences]
+        for (row, at), analysis in in_context(composed).items():
+            rows[row][at] = analysis
+    return rows
+
+
 def segment_rows(segmenter: Segmenter, rows: Sequence[str]) -> list[Morphs]:
-    """Segment rows that may be phrases or sentences, word by word."""
-    words = [row.split() for row in rows]
-    morphs = segment_words(segmenter, chain.from_iterable(words))
-    return [tuple(morph for word in row for morph in morphs[word]) for row in words]
+    """The morphs of rows that may be words, phrases or sentences."""
+    return [tuple(chain.from_iterable(row)) for row in segment_sentences(segmenter, [row.split() for row in rows])]

@@ -62,7 +62,7 @@ class NeuralSettings:
         segmenter_width: Width of the network.
         segmenter_layers: Layers in the encoder, and in the decoder.
         segmenter_heads: The transformer's attention heads.
-        segmenter_dropout: By default 0.2 for an LSTM and 0.05 for a transformer.
+        segmenter_dropout: By default it follows the method.
         segmenter_inner_dropout: Dropout inside the transformer's attention and feed-forward layers.
         segmenter_pieces: The transformer's own subwords, besides single characters.
         segmenter_batch_tokens: Target symbols in a batch.
@@ -71,7 +71,7 @@ class NeuralSettings:
         segmenter_weight_decay: Decoupled weight decay.
         segmenter_schedule: `linear` falls to zero with the steps or the minutes; the other two are the paper's.
         segmenter_warmup_steps: Steps over which the learning rate rises.
-        segmenter_steps: Most optimiser steps. By default enough for 100 epochs, from 1,000 to 30,000.
+        segmenter_steps: Most optimiser steps. By default they follow the method and the annotations.
         segmenter_patience: Stop after so many checks, one an epoch, without a better dev distance.
         entmax_alpha: 1 is softmax; higher is sparser.
         sample_source: Draw the word's subwords afresh each epoch.
@@ -122,7 +122,8 @@ class TokenizerSettings(NeuralSettings, EncodingSettings):
         tokenizer_chars: Train the tokenizer on a sample of this many characters of the training text.
         annotations: Gold segmentations to learn from: files, or names such as sigmorphon2022:ces.
         dev: Gold segmentations on which a network stops early, and the finished tokenizer is scored.
-        segmenter: A trained tokenizer's folder, or a Morfessor text model, to use in place of training.
+        segmenter: A trained tokenizer's folder, or a Morfessor text model, to use in place of training, or to imitate.
+        members: An ensemble's networks: trained folders, or methods to train. docs/neural.md gives the default.
         max_minutes: Stop an iterative trainer after this long, and keep what it has.
         corpus_weight: Morfessor's corpus weight. Higher gives longer morphs. With `vocab_size`, the starting value.
         annotation_weight: Morfessor's weight on the annotations. docs/tokenizers.md gives the default.
@@ -136,6 +137,7 @@ class TokenizerSettings(NeuralSettings, EncodingSettings):
     annotations: list[str] = field(default_factory=list)
     dev: str | None = None
     segmenter: str | None = None
+    members: list[str] = field(default_factory=list)
     max_minutes: float | None = None
     corpus_weight: float = 1.0
     annotation_weight: float | None = None

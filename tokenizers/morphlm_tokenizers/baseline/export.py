@@ -15,7 +15,7 @@ from morphlm_tokenizers.alphabet import Alphabet, require_room
 from morphlm_tokenizers.baseline.fitting import Search, fit
 from morphlm_tokenizers.baseline.model_file import read_model, write_model
 from morphlm_tokenizers.methods.unigram import viterbi_tokenizer
-from morphlm_tokenizers.segmenter import Morphs
+from morphlm_tokenizers.runtime.align import Morphs, lower_case
 from morphlm_tokenizers.settings import TokenizerSettings
 from morphlm_tokenizers.training_data import TrainingData
 
@@ -68,12 +68,12 @@ def train_with(
     return facts | {"morphs": len(kept)}
 
 
-def training_words(data: TrainingData, dampening: str) -> dict[str, int]:
+def training_words(data: TrainingData, dampening: str, *, fold: bool = False) -> dict[str, int]:
     """Dampened counts of the words without their space, in a fixed order."""
     known = set(data.alphabet.symbols)
     counts: Counter[str] = Counter()
     for word, count in data.counts.items():
         if (bare := word.strip()) and known.issuperset(bare):
-            counts[bare] += count
+            counts[lower_case(bare) if fold else bare] += count
     dampen = _DAMPEN[dampening]
     return {word: dampen(counts[word]) for word in sorted(counts)}

@@ -28,7 +28,7 @@ _LOG_2PI = math.log(2 * math.pi)
 _SMALL_LOG_FACTORIALS = np.array([math.lgamma(n + 1) for n in range(20)])
 
 # Without the runtime there is no reference counting of the arrays, which would take most of the time.
-kernel = njit(cache=True, error_model="numpy", _nrt=False)
+kernel = njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
 inlined = njit(cache=True, error_model="numpy", _nrt=False, forceinline=True)
 
 

@@ -21,7 +21,7 @@ class Method:
 
     @property
     def neural(self) -> bool:
-        return self.module == "deepspin"
+        return self.module == "network"
 
 
 METHODS = {
@@ -31,9 +31,13 @@ METHODS = {
     "char": Method("char", "one token a character", sized=False),
     "morfessor": Method("morfessor", "Morfessor Baseline", reusable=True),
     "morfessor-reference": Method("morfessor_reference", "Morfessor Baseline, by its own library", reusable=True),
-    "char-lstm": Method("deepspin", "DeepSPIN-1, a character LSTM", reusable=True, wrapped=True),
-    "char-entmax": Method("deepspin", "DeepSPIN-2, a character LSTM with entmax", reusable=True, wrapped=True),
-    "subword-entmax": Method("deepspin", "DeepSPIN-3, a subword transformer with entmax", reusable=True, wrapped=True),
+    "morfessor-plus": Method("morfessor_plus", "Morfessor with refined morphs that know their place"),
+    "char-lstm": Method("network", "DeepSPIN-1, a character LSTM", reusable=True, wrapped=True),
+    "char-entmax": Method("network", "DeepSPIN-2, a character LSTM with entmax", reusable=True, wrapped=True),
+    "subword-entmax": Method("network", "DeepSPIN-3, a subword transformer with entmax", reusable=True, wrapped=True),
+    "tagger": Method("network", "a network that labels every letter at once", reusable=True, wrapped=True),
+    "ensemble": Method("network", "several networks, reranked by the known morphs", reusable=True, wrapped=True),
+    "portable": Method("portable", "a plain tokenizer fitted to imitate another segmenter", reusable=True),
     "lexicon": Method("lexicon", "a list of words with their morphs", wrapped=True),
 }
 

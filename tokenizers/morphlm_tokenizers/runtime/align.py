@@ -1,11 +1,18 @@
 """Align canonical morphemes, which need not spell their word, to cuts in the word."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import accumulate, pairwise
+from typing import Any
 
 from rapidfuzz.distance import Levenshtein
 
 Morphs = tuple[str, ...]
+MAX_WORD_CHARS = 64  # some work is quadratic in a word's length, so longer words are taken in parts
+
+
+def lower_case(word: str) -> str:
+    """Unless that would move its letters."""
+    return lower if len(lower := word.lower()) == len(word) else word
 
 
 def cut_at(word: str, cuts: Sequence[int]) -> Morphs:
@@ -24,6 +31,12 @@ def surface_cuts(word: str, morphs: Sequence[str]) -> list[int]:
 
 def surface_morphs(word: str, morphs: Sequence[str]) -> Morphs:
     return cut_at(word, surface_cuts(word, morphs))
+
+
+def cuts_of(segmenter: Any, words: Iterable[str]) -> dict[str, list[int]]:
+    """Where to cut front-end words, given without their space. Digits and single characters are not asked about."""
+    asked = [word for word in words if len(word) > 1 and not word.isnumeric()]
+    return {word: surface_cuts(word, morphs) for word, morphs in zip(asked, segmenter.segment(asked), strict=True)}
 
 
 def _carry_over(cuts: list[int], spelt: str, word: str) -> list[int]:

@@ -2,29 +2,18 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import entmax
 import torch
 from torch import Tensor
 
-from .networks import Network, pad_rows
+from .layers import pad_rows
+from .networks import Network, Seats
 from .pieces import END
 
-PARTIAL_SORT = 32  # entmax sorts this many logits, and more only if it must; it changes no result
+PARTIAL_SORT = 16  # entmax sorts this many logits, and more only if it must; it changes no result
 
-
-class Beam(NamedTuple):
-    hypotheses: list[tuple[list[int], float]]  # symbols and probability, most probable first
-
-    @property
-    def mass(self) -> float:
-        return sum(probability for _, probability in self.hypotheses)
-
-    @property
-    def certified(self) -> bool:
-        """The first hypothesis outweighs all that the search left out, so no sequence is more probable."""
-        return bool(self.hypotheses) and self.hypotheses[0][1] > 1 - self.mass
+Beam = list[tuple[list[int], float]]  # symbols and their probability
 
 
 def probabilities(logits: Tensor, alpha: float) -> Tensor:
@@ -40,15 +29,17 @@ def beam_search(
     """A finished hypothesis keeps its place in the beam. One that has not ended within its source's limit is lost."""
     device, words = network.embedding.weight.device, len(sources)
     state = network.encode(pad_rows(sources).to(device))
-    beams = [Beam([]) for _ in sources]
+    beams: list[Beam] = [[] for _ in sources]
     ranks, steps_left = torch.arange(size, device=device), torch.tensor(limits, device=device)
     room = torch.full((words,), size, device=device)
     # One row for each live hypothesis.
     word, place = torch.arange(words, device=device), torch.zeros(words, dtype=torch.long, device=device)
     history = torch.full((words, 1), END, device=device)
     score = torch.zeros(words, dtype=torch.float64, device=device)
+    held = word  # the words that have a row in the shared state
     while len(word):
-        logits, state = network.decode(state, history[:, -1:])
+        seats = Seats(torch.searchsorted(held, word) * size + place, len(held), size) if history.shape[1] > 1 else None
+        logits, state = network.decode(state, history[:, -1:], seats)
         top, symbols = probabilities(logits[:, 0], alpha).topk(min(size, logits.shape[2]))
         width = top.shape[1]
         candidates = score.new_full((words, size, width), -math.inf)
@@ -65,12 +56,13 @@ def beam_search(
         for i, ids, total in zip(
             word[ended].tolist(), history[ended, 1:-1].tolist(), score[ended].tolist(), strict=True
         ):
-            beams[i].hypotheses.append((ids, math.exp(total)))
+            beams[i].append((ids, math.exp(total)))
         room -= torch.bincount(word[ended], minlength=words)
         steps_left -= 1
         live = ~ended & (steps_left[word] > 0)
         word, place, history, score, parent = word[live], place[live], history[live], score[live], parent[live]
-        state = [tensor.index_select(0, parent) for tensor in state]
-    for beam in beams:
-        beam.hypotheses.sort(key=lambda hypothesis: -hypothesis[1])
-    return beams
+        shared, own = state[: network.shared], state[network.shared :]
+        if len(left := word.unique_consecutive()) < 0.7 * len(held):
+            shared, held = [tensor.index_select(0, torch.searchsorted(held, left)) for tensor in shared], left
+        state = [*shared, *(tensor.index_select(0, parent) for tensor in own)]
+    return [sorted(beam, key=lambda hypothesis: -hypothesis[1]) for beam in beams]

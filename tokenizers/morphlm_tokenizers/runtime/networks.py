@@ -1,31 +1,36 @@
 """The sequence-to-sequence networks of Peters and Martins (2022): an attentional LSTM and a transformer.
 
 Both have `encode(source) -> state` and `decode(state, inputs) -> logits, state`. `decode` takes a whole target in
-training and one symbol at a time in search. A state is a list of tensors whose first dimension is the row.
+training and one symbol at a time in search. A state is a list of tensors whose first dimension is the row. In search a
+row is a hypothesis, except in the first `shared` tensors, where it is a word: copying those would be the main cost.
 
 Positions count characters, not symbols, so a place in the target has about the position of its place in the word.
 """
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from .layers import NEVER, Dropout, read_both_ways
 from .pieces import END, PAD
 
 State = list[Tensor]
-_NEVER = -1e4  # entmax turns -inf into NaN
 
 
-def pad_rows(rows: Sequence[Sequence[int]]) -> Tensor:
-    padded = np.full((len(rows), max(map(len, rows))), PAD)
-    for line, row in zip(padded, rows, strict=True):
-        line[: len(row)] = row
-    return torch.from_numpy(padded)
+class Seats(NamedTuple):
+    """Where each hypothesis is in a grid of words by places in the beam."""
+
+    taken: Tensor
+    words: int
+    size: int
+
+    def by_word(self, x: Tensor) -> Tensor:
+        grid = x.new_zeros(self.words * self.size, *x.shape[1:]).index_copy_(0, self.taken, x)
+        return grid.unflatten(0, (self.words, self.size))
 
 
 def shifted(ids: Tensor) -> Tensor:
@@ -54,29 +59,15 @@ class _Nearness(nn.Module):
         """[rows, heads, queries, keys], from the places of both."""
         other_word, distance = (keys[:, None] - queries[:, :, None]).unbind(3)
         column = (distance.clamp(-self.REACH, self.REACH) + self.REACH).masked_fill(other_word != 0, 2 * self.REACH + 1)
-        table = functional.pad(self.SCALE * self.table, (0, 1), value=_NEVER)
+        table = functional.pad(self.SCALE * self.table, (0, 1), value=NEVER)
         return table.gather(1, column.flatten().expand(len(table), -1)).unflatten(1, column.shape).transpose(0, 1)
-
-
-class _Dropout(nn.Module):
-    """Drawing the mask is a quarter of a CPU step, so each 64-bit draw serves eight units."""
-
-    def __init__(self, rate: float) -> None:
-        super().__init__()
-        self.dropped = min(255, round(256 * rate))  # of the 256 values of a byte
-
-    def forward(self, x: Tensor) -> Tensor:
-        if not (self.training and self.dropped):
-            return x
-        draws = torch.empty(x.numel() // 8 + 1, dtype=torch.int64, device=x.device).random_(-(2**63), None)
-        kept = draws.view(torch.uint8)[: x.numel()].view(x.shape) >= self.dropped
-        return x * kept.view(torch.uint8).to(x.dtype).mul_(256 / (256 - self.dropped))
 
 
 class Lstm(nn.Module):
     """Every decoder layer attends, and the next reads what it found. Unlike input feeding, this is parallel in time."""
 
     lengths: Tensor
+    shared = 0
 
     def __init__(self, texts: Sequence[str], width: int, layers: int, dropout: float, **_: Any) -> None:
         super().__init__()
@@ -90,26 +81,15 @@ class Lstm(nn.Module):
         self.mixers = nn.ModuleList(nn.Linear(2 * width, width) for _ in range(layers))
         self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in range(2 * layers))
         self.output = nn.Linear(width, len(texts))
-        self.dropout = _Dropout(dropout)
+        self.dropout = Dropout(dropout)
 
     def encode(self, source: Tensor) -> State:
-        # Each row is reversed within its own length, so that padding never reaches a real position.
-        steps = torch.arange(source.shape[1], device=source.device)
-        last = (source != PAD).sum(1, keepdim=True) - 1
-        rows = torch.arange(len(source), device=source.device)[:, None] * source.shape[1]
-        reverse = (rows + torch.where(steps <= last, last - steps, steps)).flatten()
-
-        def flip(x: Tensor) -> Tensor:
-            return x.flatten(0, 1).index_select(0, reverse).view_as(x)
-
-        x = self.embedding(source)
-        for forward, backward, norm in zip(self.forwards, self.backwards, self.norms, strict=False):
-            dropped = self.dropout(x)
-            x = norm(x + torch.cat([forward(dropped)[0], flip(backward(flip(dropped))[0])], 2))
+        layers = zip(self.forwards, self.backwards, self.norms, strict=False)
+        x = read_both_ways(self.embedding(source), (source != PAD).sum(1), layers, self.dropout)
         blank = x.new_zeros(len(x), x.shape[2])
         return [x, _places(shifted(source), self.lengths), source[:, :0], *[blank] * (2 * len(self.decoders))]
 
-    def decode(self, state: State, inputs: Tensor) -> tuple[Tensor, State]:
+    def decode(self, state: State, inputs: Tensor, seats: Seats | None = None) -> tuple[Tensor, State]:
         memory, source_places, history, *carried = state
         history = torch.cat([history, inputs], 1)
         bias = self.nearness(_places(history, self.lengths)[:, -inputs.shape[1] :], source_places)
@@ -127,17 +107,22 @@ class _Attention(nn.Module):
         super().__init__()
         self.heads = heads
         self.query, self.key_value, self.output = (nn.Linear(width, n * width) for n in (1, 2, 1))
-        self.dropout = _Dropout(dropout)
+        self.dropout = Dropout(dropout)
 
     def project(self, x: Tensor) -> Tensor:
-        """Keys and values: [rows, 2, heads, length, head size]."""
-        return self.key_value(x).unflatten(2, (2, self.heads, -1)).permute(0, 2, 3, 1, 4)
+        """Keys and values: [rows, heads, 2, length, head size], the order in which a product needs no copy of them."""
+        return self.key_value(x).unflatten(2, (2, self.heads, -1)).permute(0, 3, 2, 1, 4).contiguous()
 
-    def forward(self, x: Tensor, projected: Tensor, bias: Tensor) -> Tensor:
-        query = self.query(x).unflatten(2, (self.heads, -1)).transpose(1, 2)
-        keys, values = projected.unbind(1)
-        weights = (query @ keys.mT * query.shape[3] ** -0.5 + bias).softmax(3)
-        return self.output((self.dropout(weights) @ values).transpose(1, 2).flatten(2))
+    def forward(self, x: Tensor, projected: Tensor, bias: Tensor, seats: Seats | None = None) -> Tensor:
+        """With `seats`, `projected` and `bias` have a row for each word, and `x` one for each hypothesis."""
+        query = seats.by_word(self.query(x)[:, 0]) if seats else self.query(x)
+        query = query.unflatten(2, (self.heads, -1)).transpose(1, 2)
+        keys, values = projected.unbind(2)
+        weights = self.dropout((query @ keys.mT * query.shape[3] ** -0.5 + bias).softmax(3))
+        # torch's matrix product is slow on one short row.
+        mixed = weights @ values if weights.shape[2] > 1 else (weights.mT * values).sum(2, keepdim=True)
+        mixed = mixed.transpose(1, 2).flatten(2)
+        return self.output(mixed.flatten(0, 1).index_select(0, seats.taken)[:, None] if seats else mixed)
 
 
 class _Block(nn.Module):
@@ -146,7 +131,7 @@ class _Block(nn.Module):
         self.attentions: Any = nn.ModuleList(_Attention(width, heads, dropout) for _ in range(attentions))
         self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in range(attentions + 1))
         self.feed_forward = nn.Sequential(
-            nn.Linear(width, 4 * width), nn.ReLU(), _Dropout(dropout), nn.Linear(4 * width, width)
+            nn.Linear(width, 4 * width), nn.ReLU(), Dropout(dropout), nn.Linear(4 * width, width)
         )
 
 
@@ -165,8 +150,9 @@ class Transformer(nn.Module):
         self.encoder: Any = nn.ModuleList(_Block(width, heads, inner_dropout, 1) for _ in range(layers))
         self.decoder: Any = nn.ModuleList(_Block(width, heads, inner_dropout, 2) for _ in range(layers))
         self.encoder_norm, self.decoder_norm = nn.LayerNorm(width), nn.LayerNorm(width)
+        self.shared = layers
         self.in_source, self.in_target, self.across = (_Nearness(heads) for _ in range(3))
-        self.dropout = _Dropout(dropout)
+        self.dropout = Dropout(dropout)
 
     def _embed(self, ids: Tensor, places: Tensor) -> Tensor:
         x = self.embedding(ids)
@@ -188,22 +174,23 @@ class Transformer(nn.Module):
             x = x + self.dropout(block.feed_forward(block.norms[1](x)))
         memory = self.encoder_norm(x)
         sources = [block.attentions[1].project(memory) for block in self.decoder]
-        return [places, source[:, :0], *sources, *(projected[:, :, :, :0].detach() for projected in sources)]
+        return [*sources, places, source[:, :0], *(projected[:, :, :, :0].detach() for projected in sources)]
 
-    def decode(self, state: State, inputs: Tensor) -> tuple[Tensor, State]:
-        source_places, history, *cached = state
-        sources, pasts = cached[: len(self.decoder)], cached[len(self.decoder) :]
+    def decode(self, state: State, inputs: Tensor, seats: Seats | None = None) -> tuple[Tensor, State]:
+        sources, (source_places, history, *pasts) = state[: self.shared], state[self.shared :]
         done, history = history.shape[1], torch.cat([history, inputs], 1)
         places = _places(history, self.lengths)
-        x, state = self._embed(inputs, places[:, done:]), [source_places, history, *sources]
-        causal = x.new_full((inputs.shape[1], history.shape[1]), _NEVER).triu(done + 1)
+        x, state = self._embed(inputs, places[:, done:]), [*sources, source_places, history]
+        causal = x.new_full((inputs.shape[1], history.shape[1]), NEVER).triu(done + 1)
         own_bias = self.in_target(places[:, done:], places).to(x.dtype) + causal
         cross_bias = self.across(places[:, done:], source_places).to(x.dtype)
+        if seats:
+            cross_bias = seats.by_word(cross_bias[:, :, 0]).transpose(1, 2)
         for block, source, past in zip(self.decoder, sources, pasts, strict=True):
             normed, (own, cross) = block.norms[0](x), block.attentions
             state.append(torch.cat([past, own.project(normed)], 3) if done else own.project(normed))
             x = x + self.dropout(own(normed, state[-1], own_bias))
-            x = x + self.dropout(cross(block.norms[1](x), source, cross_bias))
+            x = x + self.dropout(cross(block.norms[1](x), source, cross_bias, seats))
             x = x + self.dropout(block.feed_forward(block.norms[2](x)))
         return functional.linear(self.decoder_norm(x), self.embedding.weight), state
 

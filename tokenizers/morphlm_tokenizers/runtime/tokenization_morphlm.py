@@ -15,7 +15,7 @@ from typing import Any
 from tokenizers import Token, Tokenizer, pre_tokenizers
 from transformers import TokenizersBackend
 
-from .align import surface_cuts
+from .align import cuts_of, lower_case
 
 FILES = {
     "base_file": "base_tokenizer.json",
@@ -26,12 +26,6 @@ FILES = {
 }
 MAX_CACHED_WORDS = 1_000_000
 _LOCK = threading.RLock()
-
-
-def cuts_of(segmenter: Any, words: Iterable[str]) -> dict[str, list[int]]:
-    """Where to cut front-end words, given without their space. Digits and single characters are not asked about."""
-    asked = [word for word in words if len(word) > 1 and not word.isnumeric()]
-    return {word: surface_cuts(word, morphs) for word, morphs in zip(asked, segmenter.segment(asked), strict=True)}
 
 
 class MorphTokenizer(TokenizersBackend):
@@ -57,9 +51,9 @@ class MorphTokenizer(TokenizersBackend):
         """The network, with its canonical morphemes and n-best lists. None if there is only a word list."""
         if "weights_file" not in self.stored:
             return None
-        from .neural_segmenter import NeuralSegmenter
+        from .segmenters import load
 
-        return NeuralSegmenter.load(self.stored["segmenter_file"], self.stored["weights_file"])
+        return load(self.stored["segmenter_file"], self.stored["weights_file"])
 
     @cached_property
     def _cutter(self) -> "_Cutter":
@@ -134,8 +128,8 @@ class _Cutter:
         bare = word.removeprefix(" ")
         self._learn({bare})  # a special token inside a word leaves parts that `prepare` did not see
         cuts = self.known.get(bare, self.cuts.get(bare))
-        if cuts is None and len(bare.lower()) == len(bare) and not self.segmenter:
-            cuts = self.known.get(bare.lower())
+        if cuts is None and not self.segmenter:
+            cuts = self.known.get(lower_case(bare))
         tokens, offset = [], 0
         for start, end in pairwise([0, *(cut + len(word) - len(bare) for cut in cuts or ()), len(word)]):
             morph = word[start:end]

@@ -1,0 +1,1 @@
+"""Fitting a plain tokenizer to the cuts of another segmenter."""

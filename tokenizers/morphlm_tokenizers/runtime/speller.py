@@ -1,0 +1,26 @@
+"""A sequence-to-sequence network as a segmenter: it spells out the morphemes, symbol by symbol."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from .beam import beam_search
+from .networks import NETWORKS, Network
+from .neural_segmenter import NBest, NeuralSegmenter
+from .pieces import END, Pieces
+
+
+class Speller(NeuralSegmenter):
+    """Its `config` adds shape, pieces and alpha."""
+
+    def __init__(self, config: dict[str, Any]) -> None:
+        self.config = config
+        self.pieces = Pieces(config["pieces"])
+        self.letters = self.pieces.ids
+        self.network: Network = NETWORKS[config["network"]](self.pieces.texts, **config["shape"]).eval()
+
+    def search(self, network: Network, words: Sequence[str], size: int) -> list[NBest]:
+        sources, limits = [[*self.pieces.best(word), END] for word in words], [2 * len(word) + 12 for word in words]
+        return [
+            NBest.of((self.pieces.morphs(ids), probability) for ids, probability in beam)
+            for beam in beam_search(network, sources, limits, size, self.config["alpha"])
+        ]
