@@ -16,7 +16,7 @@ from morphlm_tokenizers.runtime.ensemble import Candidates, Ensemble
 from morphlm_tokenizers.runtime.known import CONTEXT_PRIOR, PRIOR, contexts
 from morphlm_tokenizers.runtime.neural_segmenter import BATCH_WORDS, NeuralSegmenter
 
-PULL = 2.0  # towards the prior weights
+PULL = 1.0  # towards the prior weights
 
 
 def make_ensemble(
