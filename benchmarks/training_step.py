@@ -1,4 +1,4 @@
-"""Tokens a second in a whole training step (forward, backward, clipping, optimiser): ours against stock BERT."""
+"""Tokens a second in a whole training step (forward, backward, clipping, optimiser): ours against two stock models."""
 
 import argparse
 import statistics
@@ -7,19 +7,20 @@ from collections.abc import Callable
 import numpy as np
 import torch
 from timing import timed
-from transformers import BertForMaskedLM
+from transformers import BertForMaskedLM, PreTrainedModel
 
 from morphlm_pretrain.batches import Batch
 from morphlm_pretrain.initialise import start_local
 from morphlm_pretrain.machine import Machine
 from morphlm_pretrain.model import NO_TARGET, build_bert
+from morphlm_pretrain.modernbert import build_modernbert
 from morphlm_pretrain.settings import MachineSettings, ModelSettings, TrainSettings
 from morphlm_pretrain.step import Stepper
 
 ROWS, LENGTH, MASKED = 32, 128, 19
 
 
-def stock_step(bert: BertForMaskedLM, batch: Batch, machine: Machine, *, best: bool) -> Callable[[], object]:
+def stock_step(bert: PreTrainedModel, batch: Batch, machine: Machine, *, best: bool) -> Callable[[], object]:
     bert.to(machine.device).train()
     if best:
         bert.set_attn_implementation("eager" if machine.device.type == "cpu" else "sdpa")
@@ -49,6 +50,25 @@ def measure(steps: dict[str, Callable[[], object]], rounds: int) -> dict[str, fl
     return {name: ROWS * LENGTH / statistics.median(times) for name, times in seconds.items()}
 
 
+def matrix_rate(machine: Machine) -> float:
+    """Operations a second in one large product, by the faster of torch's two libraries."""
+    x = torch.randn(2048, 2048, device=machine.device, dtype=torch.bfloat16 if machine.bf16 else torch.float32)
+    products = [lambda: float((x @ x)[0, 0])]
+    if machine.device.type == "cpu" and torch.backends.mkldnn.is_available():
+        products.append(lambda: float(torch.ops.mkldnn._linear_pointwise(x, x, None, "none", [], "")[0, 0]))
+    return 2 * 2048**3 / min(timed(product)[0] for product in products for _ in range(8))
+
+
+def operations_per_token(vocab_size: int) -> float:
+    """In our step's matrix products, forward and backward."""
+    model, masked = ModelSettings(), MASKED / LENGTH
+    width = model.hidden_size
+    keys, rest = 2 * width**2, 2 * width * (width + model.intermediate_size + LENGTH)
+    return 6 * (
+        model.num_layers * keys + (model.num_layers - 1 + masked) * rest + masked * width * (width + vocab_size)
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--vocab_size", type=int, default=12_000)
@@ -64,14 +84,20 @@ def main() -> None:
         return build_bert(ModelSettings(dropout=dropout), args.vocab_size, 0)
 
     best, defaults = stock_step(bert(0), batch, machine, best=True), stock_step(bert(0.1), batch, machine, best=False)
-    # Our step changes the allocator's settings for the whole process, so stock BERT goes first, and again after it.
-    rates = measure({"stock, defaults": defaults, "stock, at its best": best}, args.rounds)
+    modern = build_modernbert(ModelSettings(intermediate_size=800), args.vocab_size, 0, machine.device.type)
+    peers = {"BERT at its best": best, "ModernBERT at its best": stock_step(modern, batch, machine, best=True)}
+    # Our step changes the allocator's settings for the whole process, so the peers go first, and again after it.
+    rates = measure({"BERT, defaults": defaults, **peers}, args.rounds)
     start_local(local := bert(0), torch.ones(args.vocab_size))
     ours = Stepper(local, TrainSettings(), machine, local=True)
-    rates |= measure({"the same, with our allocator": best, "morphlm": lambda: float(ours(batch, 1e-5))}, args.rounds)
+    helped = {f"{name}, with our allocator": step for name, step in peers.items()}
+    rates |= measure(helped | {"morphlm": lambda: float(ours(batch, 1e-5))}, args.rounds)
     print(f"{machine.describe()}; vocabulary {args.vocab_size:,}; batches of {ROWS} x {LENGTH}")
     for name, rate in rates.items():
-        print(f"{name:30}{rate:8,.0f} tokens/s   morphlm is {rates['morphlm'] / rate:.2f}x")
+        print(f"{name:45}{rate:8,.0f} tokens/s   morphlm is {rates['morphlm'] / rate:.2f}x")
+    peak = matrix_rate(machine)
+    limit = peak / operations_per_token(args.vocab_size)
+    print(f"At {peak / 1e9:,.0f} GFLOP/s the limit is {limit:,.0f}: {rates['morphlm'] / limit:.0%} reached")
 
 
 if __name__ == "__main__":

@@ -72,7 +72,7 @@ def test_a_config_as_people_save_it(tmp_path):
         ("pretrain --learning_rate .nan", "", "learning_rate must be"),
         ("pretrain --hidden_size 100", "", "multiple of --num_heads"),
         ("pretrain --batch 4", "", "unrecognized arguments: --batch"),
-        ("pretrain --config absent", "", "presets are debug, deepspin-lstm, deepspin-transformer, default"),
+        ("pretrain --config absent", "", "presets are bert-tiny, debug, deepspin-lstm, deepspin-transformer, default"),
         ("pretrain --config c.yaml", "max_step: 3", "c.yaml: unknown setting 'max_step'; did you mean 'max_steps'"),
         ("pretrain --config c.yaml", "seed: 1\nseed: 2", "c.yaml, line 2: 'seed' is set twice"),
         ("pretrain --config c.yaml", "seed:", "seed needs a value"),

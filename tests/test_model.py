@@ -11,6 +11,7 @@ from morphlm_pretrain.batches import Batch, Batches
 from morphlm_pretrain.initialise import OFFSETS, start_local
 from morphlm_pretrain.machine import Machine
 from morphlm_pretrain.model import NO_TARGET, MaskedLoss, build_bert, fused_attention
+from morphlm_pretrain.modernbert import StockLoss, build_modernbert
 from morphlm_pretrain.settings import MachineSettings, ModelSettings, TrainSettings
 from morphlm_pretrain.step import Stepper, learning_rate_at
 from morphlm_pretrain.store import TokenStore, build_store
@@ -43,6 +44,16 @@ def test_loss_and_gradients_equal_stock_berts():
     torch.testing.assert_close(
         {n: p.grad for n, p in ours.named_parameters()}, {n: p.grad for n, p in stock.named_parameters()}
     )
+
+
+def test_modernberts_loss_is_the_sum_over_the_targets():
+    torch.manual_seed(0)
+    model = build_modernbert(SMALL, 50, 0, "cpu")
+    inputs, positions, targets = map(torch.from_numpy, example_batch()[:3])
+    logits = model(input_ids=inputs).logits[torch.arange(3)[:, None], positions]
+    expected = functional.cross_entropy(logits.flatten(0, 1), targets.flatten(), reduction="sum")
+    torch.testing.assert_close(StockLoss(model)(inputs, positions, targets), expected)
+    assert StockLoss(model)(inputs[2:], positions[2:], targets[2:]) == 0
 
 
 def test_padding_heads_for_fused_attention_changes_nothing():

@@ -184,3 +184,12 @@ def test_presets_train(tiny, tmp_path, preset):
     small = {"chars_per_source": 3000, "max_steps": 1, "batch_size": 2, "max_seq_length": 16}
     metrics = morphlm.pretrain(**tiny | {"config": preset} | small, output_dir=tmp_path)
     assert metrics["parameters"] // 10**6 == (43 if preset == "tinybert-6l" else 4)
+
+
+def test_a_modernbert_learns_and_is_not_taken_for_a_bert(tiny, tmp_path):
+    settings = tiny | {"max_steps": 200, "learning_rate": 2e-3, "output_dir": tmp_path}
+    metrics = morphlm.pretrain(**settings, architecture="modernbert")
+    assert metrics["bpc"] < metrics["frequency_bpc"]
+    assert type(pipeline("fill-mask", model=str(tmp_path / "model")).model).__name__ == "ModernBertForMaskedLM"
+    with pytest.raises(morphlm.InputError, match="differs in architecture"):
+        morphlm.pretrain(**settings)

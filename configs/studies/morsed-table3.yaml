@@ -8,6 +8,7 @@ tokenizers:
   - {tokenizer: wordpiece, vocab_size: 30000}
   - {tokenizer: unigram, vocab_size: 11000}
   - {tokenizer: morfessor, vocab_size: 24500}  # the paper's 12,000 morphs, at two ids each
+  - {tokenizer: morfessor-plus, vocab_size: 24500}
 settings:
   chars_per_source: 40000000
   tokenizer_chars: 40000000

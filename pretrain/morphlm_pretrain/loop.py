@@ -12,13 +12,14 @@ from pathlib import Path
 
 import torch
 from tqdm import tqdm
-from transformers import BertForMaskedLM
+from transformers import PreTrainedModel
 
 from morphlm_pretrain.batches import Batches
 from morphlm_pretrain.checkpoints import load_checkpoint, save_checkpoint
 from morphlm_pretrain.initialise import start_local
 from morphlm_pretrain.machine import Machine
 from morphlm_pretrain.model import build_bert
+from morphlm_pretrain.modernbert import build_modernbert
 from morphlm_pretrain.settings import ModelSettings
 from morphlm_pretrain.step import Stepper, learning_rate_at
 from morphlm_tokenizers.errors import TrainingError, require
@@ -29,7 +30,7 @@ log = logging.getLogger("morphlm")
 
 @dataclass(frozen=True)
 class Trained:
-    bert: BertForMaskedLM
+    bert: PreTrainedModel
     log: list[tuple[float, int]]  # the loss in nats and the tokens of each step
 
 
@@ -40,10 +41,11 @@ def train(model: ModelSettings, batches: Batches, pad_id: int, machine: Machine,
         f"--batch_size {batches.batch_size} is below the number of processes, {machine.processes}",
     )
     torch.manual_seed(batches.seed)
-    bert = build_bert(model, len(batches.store.counts), pad_id)
-    if model.init == "local":
+    size, is_bert = len(batches.store.counts), model.architecture == "bert"
+    bert = build_bert(model, size, pad_id) if is_bert else build_modernbert(model, size, pad_id, machine.device.type)
+    if local := is_bert and model.init == "local":
         start_local(bert, torch.from_numpy(batches.store.counts))
-    stepper = Stepper(bert, batches.settings, machine, local=model.init == "local")
+    stepper = Stepper(bert, batches.settings, machine, local=local, dropout=model.dropout > 0)
     history = load_checkpoint(checkpoints, stepper)
     if history:
         log.info(f"Carrying on from step {len(history):,}")
@@ -72,7 +74,7 @@ def _run(stepper: Stepper, batches: Batches, history: list[tuple[float, int]], c
     )
     with bar, _deferred_signals() as stop:
         for step in range(len(history), batches.steps):
-            if stepper.bert.config.hidden_dropout_prob:
+            if stepper.dropout:
                 torch.manual_seed(hash((batches.seed, step, machine.rank)))
             batch = batches[step]
             losses.append(stepper(batch, learning_rate_at(step, batches.steps, batches.settings)))

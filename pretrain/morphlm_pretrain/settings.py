@@ -11,15 +11,17 @@ class ModelSettings:
     """Model.
 
     Attributes:
+        architecture: The checkpoint's stock class. `--config modernbert` has sizes to match TinyBERT's.
         num_layers: Transformer layers.
         hidden_size: Width of the model.
         num_heads: Attention heads.
         intermediate_size: Width of the feed-forward layers.
         max_seq_length: Tokens in a sequence, special tokens included.
         dropout: Hidden and attention dropout.
-        init: `local` starts most heads on neighbouring tokens; `stock` is BERT's own initialisation.
+        init: `local` starts most of a BERT's heads on neighbouring tokens; `stock` is its own initialisation.
     """
 
+    architecture: Literal["bert", "modernbert"] = "bert"
     num_layers: int = 4
     hidden_size: int = 312
     num_heads: int = 12
@@ -31,6 +33,10 @@ class ModelSettings:
     def __post_init__(self) -> None:
         require_positive(self, "num_layers", "hidden_size", "num_heads", "intermediate_size")
         require(self.hidden_size % self.num_heads == 0, "--hidden_size must be a multiple of --num_heads")
+        require(
+            self.architecture == "bert" or self.hidden_size // self.num_heads % 2 == 0,
+            "ModernBERT's rotary positions need --hidden_size to be a multiple of twice --num_heads",
+        )
         require(8 <= self.max_seq_length <= 8192, f"--max_seq_length must be 8 to 8192, not {self.max_seq_length}")
         require(0 <= self.dropout < 1, f"--dropout must be at least 0 and below 1, not {self.dropout}")
 

@@ -8,12 +8,13 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
-from transformers import BertForMaskedLM
+from transformers import BertForMaskedLM, PreTrainedModel
 
 from morphlm_pretrain.batches import Batch
 from morphlm_pretrain.initialise import position_writers
 from morphlm_pretrain.machine import Machine
 from morphlm_pretrain.model import NO_TARGET, MaskedLoss
+from morphlm_pretrain.modernbert import StockLoss
 from morphlm_pretrain.settings import TrainSettings
 from morphlm_tokenizers.hardware import keep_freed_memory
 
@@ -21,15 +22,18 @@ Rows = NDArray[np.int64]
 
 
 class Stepper:
-    def __init__(self, bert: BertForMaskedLM, settings: TrainSettings, machine: Machine, *, local: bool) -> None:
-        """`local` says that `bert` has the local-attention start."""
+    def __init__(
+        self, bert: PreTrainedModel, settings: TrainSettings, machine: Machine, *, local: bool, dropout: bool = False
+    ) -> None:
+        """`local` says that `bert` has the local-attention start, and `dropout` that it draws random numbers."""
         self.bert, self.settings, self.machine, self.local = bert, settings, machine, local
         keep_freed_memory()
-        self.loss = machine.accelerator.prepare(MaskedLoss(bert).train())
+        loss = MaskedLoss(bert) if isinstance(bert, BertForMaskedLM) else StockLoss(bert)
+        self.loss, self.dropout = machine.accelerator.prepare(loss.train()), dropout
         self.optimizer = _optimizer(bert, settings)
         self.parameters = [parameter for parameter in bert.parameters() if parameter.requires_grad]
         # Dropout draws from one generator, so two lanes would make it unrepeatable.
-        alone = machine.device.type == "cpu" and machine.processes == 1 and not bert.config.hidden_dropout_prob
+        alone = machine.device.type == "cpu" and machine.processes == 1 and not dropout
         self.second_lane = ThreadPoolExecutor(1) if alone and torch.get_num_threads() % 2 == 0 else None
 
     def __call__(self, batch: Batch, learning_rate: float) -> Tensor:
@@ -95,8 +99,8 @@ def learning_rate_at(step: int, steps: int, settings: TrainSettings) -> float:
     return settings.learning_rate * min(1.0, rise, fall)
 
 
-def _optimizer(bert: BertForMaskedLM, settings: TrainSettings) -> torch.optim.Optimizer:
-    words = bert.bert.embeddings.word_embeddings.weight
+def _optimizer(bert: PreTrainedModel, settings: TrainSettings) -> torch.optim.Optimizer:
+    words = bert.get_input_embeddings().weight
     rest = [p for p in bert.parameters() if p.requires_grad and p is not words]
     plain = settings.optimizer == "adam"
     groups = [

@@ -57,6 +57,8 @@ def run_identity(config: PretrainConfig, training: Documents, held_out: Document
         identity = {"tokenizer": fingerprint(tokenizer), "corpus": training.digest, "seed": config.seed}
     for group in (ModelSettings, TrainSettings, ProtocolSettings):
         identity |= settings_of(config, group)
+    if config.architecture == "bert":
+        del identity["architecture"]  # a stored run that names none is a BERT
     return identity | {
         "held_out": held_out.digest,
         "gold": config.gold and gold_digest([config.gold], config, "test"),

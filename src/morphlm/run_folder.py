@@ -53,9 +53,9 @@ def claim(folder: Path, identity: dict[str, Any], overwrite: bool) -> None:
     if any((folder / name).exists() for name in _WORK):
         before = read_manifest(folder)["identity"]
         changed = [
-            f"{key} ({before.get(key)} there, {identity[key]} here)"
-            for key in identity
-            if before.get(key) != identity[key]
+            f"{key} ({before.get(key)} there, {identity.get(key)} here)"
+            for key in identity | before
+            if before.get(key) != identity.get(key)
         ]
         if changed:
             state = "a finished" if (folder / METRICS).exists() else "an unfinished"

@@ -41,7 +41,7 @@ def write_card(folder: Path, repo: str, manifest: dict[str, Any], metrics: dict[
     parts = [
         "---\n" + "".join(f"{key}: {json.dumps(value)}\n" for key, value in front.items()) + "---",
         f"# {repo}",
-        f"Trained with morphlm: {'a BERT masked language model on ' if is_model else ''}{about}.",
+        f"Trained with morphlm: {'a masked language model on ' if is_model else ''}{about}.",
         f"```python\nfrom transformers import {'AutoModelForMaskedLM, ' if is_model else ''}AutoTokenizer\n\n"
         + "\n".join(load)
         + "\n```",

@@ -1,0 +1,37 @@
+"""ModernBERT (Warner et al., 2024), trained by its stock forward pass with the head at masked positions only."""
+
+import torch
+from torch import Tensor, nn
+from transformers import ModernBertConfig, ModernBertForMaskedLM
+
+from morphlm_pretrain.model import NO_TARGET
+from morphlm_pretrain.settings import ModelSettings
+
+
+def build_modernbert(settings: ModelSettings, vocab_size: int, pad_id: int, device: str) -> ModernBertForMaskedLM:
+    config = ModernBertConfig(
+        vocab_size=vocab_size,
+        hidden_size=settings.hidden_size,
+        num_hidden_layers=settings.num_layers,
+        num_attention_heads=settings.num_heads,
+        intermediate_size=settings.intermediate_size,
+        max_position_embeddings=settings.max_seq_length,
+        pad_token_id=pad_id,
+        sparse_prediction=True,
+        attn_implementation="eager" if device == "cpu" else "sdpa",
+        **{f"{part}_dropout": settings.dropout for part in ("attention", "embedding", "mlp")},
+        **{f"{role}_token_id": None for role in ("bos", "eos", "cls", "sep")},  # the defaults are another vocabulary's
+    )
+    return ModernBertForMaskedLM(config)
+
+
+class StockLoss(nn.Module):
+    """The same interface as `MaskedLoss`."""
+
+    def __init__(self, model: nn.Module) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, inputs: Tensor, positions: Tensor, targets: Tensor) -> Tensor:
+        labels = torch.full_like(inputs, NO_TARGET).scatter_(1, positions, targets)
+        return self.model(input_ids=inputs, labels=labels, num_items_in_batch=1).loss  # 1 makes the mean a sum
