@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import pytest
-from conftest import ROOT
+from conftest import LEXICON, ROOT, write_gold
 
 from morphlm.config import PretrainConfig
 from morphlm.flags import COMMANDS, parse_command
@@ -116,8 +116,8 @@ def test_the_default_corpus_needs_no_download(cli):
     assert "| char" in cli("compare", "runs")[1]
 
 
-def documented_commands():
-    for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]:
+def documented_commands(pattern="*.md"):
+    for page in [*ROOT.glob(pattern), *sorted((ROOT / "docs").glob(pattern))]:
         text = page.read_text(encoding="utf-8").replace("\\\n", " ")
         for launcher, rest in re.findall(
             r"^(morphlm |(?:accelerate|torchrun) .*?pretrain\.py )(.*)$", text, re.MULTILINE
@@ -131,6 +131,17 @@ def test_documented_commands_use_flags_that_exist(arguments):
     settings, positionals = COMMANDS[command]
     given = {key: value for key, value in flags.items() if key not in (*positionals, "config", "json")}
     assert isinstance(resolve(settings, None if command == "study" else flags.get("config"), given), settings)
+
+
+def test_the_walk_through_a_new_language_runs(cli, corpus, server, tmp_path):
+    (tmp_path / "text.txt").write_bytes(corpus.read_bytes())
+    (tmp_path / "words.txt").write_text("".join(LEXICON[0]), encoding="utf-8")
+    write_gold(tmp_path / "train.tsv", LEXICON[:100])
+    write_gold(tmp_path / "test.tsv", LEXICON[100:200])
+    for arguments in documented_commands("new-language.md"):
+        status, output, log = cli(*arguments, *(["--config", "debug"] if arguments[0] == "pretrain" else []))
+        assert (status, bool(output)) == (0, True), log
+    assert b"held-out words cut as by tagger" in server.repos["you/morph-tokenizer"]["files"]["README.md"]
 
 
 def test_the_python_examples_run(tmp_path, monkeypatch, capsys):
