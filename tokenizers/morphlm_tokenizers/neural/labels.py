@@ -9,7 +9,7 @@ from morphlm_tokenizers.runtime.tagger import COPY
 
 
 def labels_of(word: str, morphs: Morphs) -> list[str]:
-    """`tries` as `try s` gives `C`, `C`, ``, `y `, `C `. Added letters go with a neighbour in their own morph."""
+    """`baked` as `bake ed` gives `C`, `C`, `Ce `, `C`, `C `. Added letters go with a neighbour in their own morph."""
     morphs = tuple(" ".join(morphs).split())
     spelt, ends = "".join(morphs), set(accumulate(map(len, morphs)))
     homes: list[int | None] = [None] * len(spelt)

@@ -1,6 +1,6 @@
 """A tagger: every letter gets a label at once, which says what the letter becomes and whether a morph ends there.
 
-Labels are templates, in which `COPY` is the letter and a space ends a morph: `tries` is `C`, `C`, `y `, ``, `C `.
+Labels are templates, in which `COPY` is the letter and a space ends a morph: `baked` is `C`, `C`, `Ce `, `C`, `C `.
 A labelling scores the sum of its labels and of the spans between its cuts (a semi-Markov CRF; Sarawagi and Cohen,
 2004), so it can weigh what the corpus and the annotations say about a whole morph.
 """
@@ -19,6 +19,7 @@ from .pieces import PAD, UNKNOWN
 from .substrings import Substrings
 
 COPY = "\t"  # no word or morph holds whitespace
+NEGLIGIBLE = 1e-5  # of the best labelling's probability
 SPAN_WIDTH, LONGEST_SPAN = 32, 12  # longer spans share one length embedding
 
 
@@ -106,12 +107,13 @@ class Tagger(NeuralSegmenter):
         paths, scores = self._best_paths(labels, spans, lengths, size)
         shares = (scores - self.log_total(labels, spans, lengths)[:, None]).exp()
         return [
-            NBest.of([(self._spell(word, path), share) for path, share in zip(*found, strict=True) if share > 1e-5])
-            for word, *found in zip(words, paths.tolist(), shares.tolist(), strict=True)
+            NBest.of([(self._spell(word, path), p) for path, p in zip(best, ps, strict=True) if p > NEGLIGIBLE * ps[0]])
+            for word, best, ps in zip(words, paths.tolist(), shares.tolist(), strict=True)
         ]
 
     def _spell(self, word: str, path: list[int]) -> tuple[str, ...]:
-        return tuple("".join([self.labels[i].replace(COPY, letter) for letter, i in zip(word, path)]).split())  # noqa: B905
+        labels = [self.labels[i].replace(COPY, letter) for letter, i in zip(word, path, strict=False)]
+        return tuple("".join(labels).split())
 
     def _best_paths(self, labels: Tensor, spans: Tensor, lengths: Tensor, size: int) -> tuple[Tensor, Tensor]:
         """The `size` best labellings and their scores. The beam ranks by the best possible future, so it is exact."""
