@@ -64,7 +64,11 @@ def stages(scratch: Path, run: str, scale: int) -> tuple[dict[str, Call], dict[s
         "bpe": partial(hugging_face, models.BPE(), trainers.BpeTrainer),
         "wordpiece": partial(hugging_face, models.WordPiece(), trainers.WordPieceTrainer),
         "unigram": partial(
-            sentencepiece.SentencePieceTrainer.train, input=text, model_prefix=prefix, vocab_size=VOCABULARY, minloglevel=2
+            sentencepiece.SentencePieceTrainer.train,
+            input=text,
+            model_prefix=prefix,
+            vocab_size=VOCABULARY,
+            minloglevel=2,
         ),
     }
 

@@ -24,6 +24,7 @@ from morphlm_tokenizers.neural import spelling, trainer
 from morphlm_tokenizers.neural.examples import make_examples
 from morphlm_tokenizers.neural.optimizers import make_optimizers
 from morphlm_tokenizers.neural.spelling import epoch_batches
+from morphlm_tokenizers.runtime import neural_segmenter
 from morphlm_tokenizers.runtime.beam import beam_search, probabilities
 from morphlm_tokenizers.runtime.networks import NETWORKS
 from morphlm_tokenizers.runtime.neural_segmenter import NBest, in_case_of
@@ -168,6 +169,16 @@ def test_ids_depend_on_neither_batch_nor_cache(tokenizer_folders, tmp_path, meth
     for word in " ".join(NEW_TEXT).split():
         alone(word)
     assert alone(NEW_TEXT)["input_ids"] == together(NEW_TEXT)["input_ids"]
+
+
+@every_network
+def test_neither_haste_nor_threads_change_an_answer(tokenizer_folders, monkeypatch, method):
+    segmenter, words = load_segmenter(str(tokenizer_folders[method])), list(map("".join, LEXICON[-120:]))
+    expected = [found.analyses[0][0] for found in segmenter.n_best(words)]
+    monkeypatch.setattr(neural_segmenter, "BATCH_WORDS", 16)
+    threads = torch.get_num_threads()
+    assert [found.analyses[0][0] for found in segmenter.n_best(words, hasty=True)] == expected
+    assert torch.get_num_threads() == threads
 
 
 def test_tokens_never_cross_a_cut(tokenizer_folders):

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from tqdm import tqdm
 
 from morphlm_tokenizers.alphabet import Alphabet
+from morphlm_tokenizers.collector import collector_paused
 from morphlm_tokenizers.runtime.align import cut_at, cuts_of, lower_case
 from morphlm_tokenizers.segmenter import Segmenter
 from morphlm_tokenizers.training_data import TrainingData
@@ -15,6 +16,7 @@ Cuts = Mapping[str, list[int]]  # of words without their space
 STEP = 16_384
 
 
+@collector_paused()
 def corpus_cuts(segmenter: Segmenter, data: TrainingData) -> dict[str, list[int]]:
     cuts: dict[str, list[int]] = {}
     words = sorted(data.bare_words, key=lower_case)  # a network reads `Cats` and `cats` once if they come together

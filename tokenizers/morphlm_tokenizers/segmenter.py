@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import Protocol
 
+from morphlm_tokenizers.collector import collector_paused
 from morphlm_tokenizers.runtime.align import Morphs, cut_at, lower_case
 
 
@@ -34,6 +35,7 @@ class TokenizerSegmenter:
         ]
 
 
+@collector_paused()
 def segment_words(segmenter: Segmenter, words: Iterable[str]) -> dict[str, Morphs]:
     """Segment each distinct word once, in composed form, as corpora are read."""
     types = list(dict.fromkeys(words))

@@ -24,9 +24,17 @@ def probabilities(logits: Tensor, alpha: float) -> Tensor:
 
 @torch.inference_mode()
 def beam_search(
-    network: Network, sources: Sequence[list[int]], limits: Sequence[int], size: int, alpha: float
+    network: Network,
+    sources: Sequence[list[int]],
+    limits: Sequence[int],
+    size: int,
+    alpha: float,
+    enough: float = math.inf,
 ) -> list[Beam]:
-    """A finished hypothesis keeps its place in the beam. One that has not ended within its source's limit is lost."""
+    """A finished hypothesis keeps its place in the beam. One that has not ended within its source's limit is lost.
+
+    A word's search stops once a finished hypothesis has `enough` probability.
+    """
     device, words = network.embedding.weight.device, len(sources)
     state = network.encode(pad_rows(sources).to(device))
     beams: list[Beam] = [[] for _ in sources]
@@ -59,6 +67,7 @@ def beam_search(
             beams[i].append((ids, math.exp(total)))
         room -= torch.bincount(word[ended], minlength=words)
         steps_left -= 1
+        steps_left[word[ended & (score > math.log(enough))]] = 0
         live = ~ended & (steps_left[word] > 0)
         word, place, history, score, parent = word[live], place[live], history[live], score[live], parent[live]
         shared, own = state[: network.shared], state[network.shared :]

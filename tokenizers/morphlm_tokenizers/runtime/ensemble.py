@@ -46,7 +46,7 @@ class Ensemble(NeuralSegmenter):
             )
         return results
 
-    def search(self, network: nn.ModuleList, words: Sequence[str], size: int) -> list[NBest]:
+    def search(self, network: nn.ModuleList, words: Sequence[str], size: int, hasty: bool = False) -> list[NBest]:
         """Probabilities are shares among the candidates, so nothing is certified."""
         weights, results = np.array(self.config["weights"]), []
         for candidates in self.candidates(network, words, size):

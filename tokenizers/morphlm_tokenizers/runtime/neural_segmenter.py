@@ -4,7 +4,9 @@ import copy
 import json
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,6 +16,7 @@ import torch
 from .align import MAX_WORD_CHARS, Morphs, lower_case, surface_morphs
 
 BATCH_WORDS = 256
+MAX_LANES = 4  # a quarter of the work holds the interpreter's lock
 CLOSE_CALL = 1e-3  # relative; far above what rounding can move
 _LOADED_IN = os.getpid()
 
@@ -44,6 +47,19 @@ def in_case_of(word: str, morphs: Morphs) -> Morphs:
     return (morphs[0].capitalize(), *morphs[1:]) if word[0].isupper() else morphs
 
 
+def _in_lanes(work: Callable[[Any], Any], batches: list[Any]) -> list[Any]:
+    """These operations are too small to share out well, so threads take a batch each."""
+    threads = torch.get_num_threads()
+    lanes = min(threads, len(batches), MAX_LANES)
+    if lanes < 2:
+        return list(map(work, batches))
+    try:
+        with ThreadPoolExecutor(lanes, initializer=torch.set_num_threads, initargs=(threads // lanes,)) as pool:
+            return list(pool.map(work, batches))
+    finally:
+        torch.set_num_threads(threads)
+
+
 class NeuralSegmenter(ABC):
     """`config` is what `segmenter.json` holds. All kinds have method, network, beam_size, lowercase and surface."""
 
@@ -52,8 +68,11 @@ class NeuralSegmenter(ABC):
     letters: Collection[str]  # those that it has met
 
     @abstractmethod
-    def search(self, network: Any, words: Sequence[str], size: int) -> list[NBest]:
-        """One batch of folded words, with `network` or its copy in another precision."""
+    def search(self, network: Any, words: Sequence[str], size: int, hasty: bool = False) -> list[NBest]:
+        """One batch of folded words, with `network` or its copy in another precision.
+
+        A `hasty` search may leave out what can neither win nor come close. Its first analysis is the same.
+        """
 
     def save(self, config: Path, weights: Path) -> None:
         config.write_text(json.dumps(self.config, ensure_ascii=False), encoding="utf-8")
@@ -63,31 +82,33 @@ class NeuralSegmenter(ABC):
         """Canonical morphemes. Every word gets an answer, if only itself."""
         parts = [[word[i : i + MAX_WORD_CHARS] for i in range(0, len(word), MAX_WORD_CHARS)] for word in words]
         forms = list({self.fold(part): None for row in parts for part in row})
-        found = dict(zip(forms, self.n_best(forms), strict=True))
+        found = dict(zip(forms, self.n_best(forms, hasty=True), strict=True))
         return [tuple([m for part in row for m in self.answer(part, found[self.fold(part)])]) for row in parts]
 
-    def n_best(self, words: Sequence[str], beam_size: int | None = None) -> list[NBest]:
+    def n_best(self, words: Sequence[str], beam_size: int | None = None, *, hasty: bool = False) -> list[NBest]:
         if os.getpid() != _LOADED_IN:
             torch.set_num_threads(1)  # OpenMP's threads do not survive a fork
         size = beam_size or self.config["beam_size"]
-        results = self._in_batches(self.network, words, size)
+        results = self._in_batches(self.network, words, size, hasty)
         # Rounding differs with the batch and the device. Where it could pick the winner, double precision does.
         close = [
             i for i, (best, _, _) in enumerate(results) if len(best) > 1 and best[1][1] > (1 - CLOSE_CALL) * best[0][1]
         ]
         if close:
-            exact = self._in_batches(copy.deepcopy(self.network).double(), [words[i] for i in close], size)
+            exact = self._in_batches(copy.deepcopy(self.network).double(), [words[i] for i in close], size, hasty)
             for i, result in zip(close, exact, strict=True):
                 results[i] = result
         return results
 
-    @torch.inference_mode()
-    def _in_batches(self, network: Any, words: Sequence[str], size: int) -> list[NBest]:
-        order = sorted(range(len(words)), key=lambda i: len(words[i]))
-        found: dict[int, NBest] = {}
-        for first in range(0, len(order), BATCH_WORDS):
-            batch = order[first : first + BATCH_WORDS]
-            found.update(zip(batch, self.search(network, [self.fold(words[i]) for i in batch], size), strict=True))
+    def _in_batches(self, network: Any, words: Sequence[str], size: int, hasty: bool) -> list[NBest]:
+        order = sorted(range(len(words)), key=lambda i: -len(words[i]))
+        batches = [order[first : first + BATCH_WORDS] for first in range(0, len(order), BATCH_WORDS)]
+
+        @torch.inference_mode()
+        def search(batch: list[int]) -> list[NBest]:
+            return self.search(network, [self.fold(words[i]) for i in batch], size, hasty)
+
+        found = dict(zip(order, chain.from_iterable(_in_lanes(search, batches)), strict=True))
         return [found[i] for i in range(len(words))]
 
     def fold(self, word: str) -> str:

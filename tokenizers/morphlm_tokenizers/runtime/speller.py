@@ -1,5 +1,6 @@
 """A sequence-to-sequence network as a segmenter: it spells out the morphemes, symbol by symbol."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,6 +8,8 @@ from .beam import beam_search
 from .networks import NETWORKS, Network
 from .neural_segmenter import NBest, NeuralSegmenter
 from .pieces import END, Pieces
+
+MAJORITY = 0.51  # a hypothesis with this much beats all others together, however the rounding falls
 
 
 class Speller(NeuralSegmenter):
@@ -18,9 +21,11 @@ class Speller(NeuralSegmenter):
         self.letters = self.pieces.ids
         self.network: Network = NETWORKS[config["network"]](self.pieces.texts, **config["shape"]).eval()
 
-    def search(self, network: Network, words: Sequence[str], size: int) -> list[NBest]:
+    def search(self, network: Network, words: Sequence[str], size: int, hasty: bool = False) -> list[NBest]:
         sources, limits = [[*self.pieces.best(word), END] for word in words], [2 * len(word) + 12 for word in words]
         return [
             NBest.of((self.pieces.morphs(ids), probability) for ids, probability in beam)
-            for beam in beam_search(network, sources, limits, size, self.config["alpha"])
+            for beam in beam_search(
+                network, sources, limits, size, self.config["alpha"], MAJORITY if hasty else math.inf
+            )
         ]

@@ -19,7 +19,6 @@ from .pieces import PAD, UNKNOWN
 from .substrings import Substrings
 
 COPY = "\t"  # no word or morph holds whitespace
-NEGLIGIBLE = 1e-5  # of the best labelling's probability
 SPAN_WIDTH, LONGEST_SPAN = 32, 12  # longer spans share one length embedding
 
 
@@ -98,7 +97,7 @@ class Tagger(NeuralSegmenter):
         joins, cuts = labels[:, :, : self.joining].logsumexp(2), labels[:, :, self.joining :].logsumexp(2)
         return futures(joins, cuts, spans, lengths, torch.logaddexp)[0][:, 0]
 
-    def search(self, network: TaggerNetwork, words: Sequence[str], size: int) -> list[NBest]:
+    def search(self, network: TaggerNetwork, words: Sequence[str], size: int, hasty: bool = False) -> list[NBest]:
         if not all(0 < len(word) <= MAX_WORD_CHARS for word in words):
             raise ValueError(f"the tagger's n-best lists are for words of 1 to {MAX_WORD_CHARS} characters")
         ids = self.ids(words).to(network.kinds.device)
@@ -106,8 +105,9 @@ class Tagger(NeuralSegmenter):
         lengths = (ids != PAD).sum(1)
         paths, scores = self._best_paths(labels, spans, lengths, size)
         shares = (scores - self.log_total(labels, spans, lengths)[:, None]).exp()
+        least = 0.5 / size if hasty else 1e-5  # of the best one's probability
         return [
-            NBest.of([(self._spell(word, path), p) for path, p in zip(best, ps, strict=True) if p > NEGLIGIBLE * ps[0]])
+            NBest.of([(self._spell(word, path), p) for path, p in zip(best, ps, strict=True) if p > least * ps[0]])
             for word, best, ps in zip(words, paths.tolist(), shares.tolist(), strict=True)
         ]
 
