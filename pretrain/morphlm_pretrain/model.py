@@ -19,19 +19,22 @@ if torch.backends.mkldnn.is_available():
     _ONEDNN_TYPES = [torch.float32, torch.bfloat16] if torch.ops.mkldnn._is_mkldnn_bf16_supported() else [torch.float32]
 
 
+def shape_of(settings: ModelSettings, vocab_size: int, pad_id: int) -> dict[str, int]:
+    """In the words of a transformers configuration."""
+    return {
+        "vocab_size": vocab_size,
+        "hidden_size": settings.hidden_size,
+        "num_hidden_layers": settings.num_layers,
+        "num_attention_heads": settings.num_heads,
+        "intermediate_size": settings.intermediate_size,
+        "max_position_embeddings": settings.max_seq_length,
+        "pad_token_id": pad_id,
+    }
+
+
 def build_bert(settings: ModelSettings, vocab_size: int, pad_id: int) -> BertForMaskedLM:
-    config = BertConfig(
-        vocab_size=vocab_size,
-        hidden_size=settings.hidden_size,
-        num_hidden_layers=settings.num_layers,
-        num_attention_heads=settings.num_heads,
-        intermediate_size=settings.intermediate_size,
-        max_position_embeddings=settings.max_seq_length,
-        hidden_dropout_prob=settings.dropout,
-        attention_probs_dropout_prob=settings.dropout,
-        pad_token_id=pad_id,
-    )
-    return BertForMaskedLM(config)
+    dropouts = {"hidden_dropout_prob": settings.dropout, "attention_probs_dropout_prob": settings.dropout}
+    return BertForMaskedLM(BertConfig(**shape_of(settings, vocab_size, pad_id), **dropouts))
 
 
 class MaskedLoss(nn.Module):

@@ -4,19 +4,13 @@ import torch
 from torch import Tensor, nn
 from transformers import ModernBertConfig, ModernBertForMaskedLM
 
-from morphlm_pretrain.model import NO_TARGET
+from morphlm_pretrain.model import NO_TARGET, shape_of
 from morphlm_pretrain.settings import ModelSettings
 
 
 def build_modernbert(settings: ModelSettings, vocab_size: int, pad_id: int, device: str) -> ModernBertForMaskedLM:
     config = ModernBertConfig(
-        vocab_size=vocab_size,
-        hidden_size=settings.hidden_size,
-        num_hidden_layers=settings.num_layers,
-        num_attention_heads=settings.num_heads,
-        intermediate_size=settings.intermediate_size,
-        max_position_embeddings=settings.max_seq_length,
-        pad_token_id=pad_id,
+        **shape_of(settings, vocab_size, pad_id),
         sparse_prediction=True,
         attn_implementation="eager" if device == "cpu" else "sdpa",
         **{f"{part}_dropout": settings.dropout for part in ("attention", "embedding", "mlp")},
