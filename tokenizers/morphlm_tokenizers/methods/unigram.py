@@ -2,6 +2,7 @@
 
 import io
 import tempfile
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -38,7 +39,8 @@ def viterbi_tokenizer(alphabet: Alphabet, scores: Mapping[str, float]) -> Tokeni
 
 def fit_pieces(words: Mapping[str, int], count: int) -> dict[str, float]:
     """Log probabilities of the characters of `words` and of at most `count` longer pieces."""
-    model = io.BytesIO()
+    # SentencePiece forgets a letter that it never uses alone, and then prunes the pieces that hold it, however common.
+    words, model = Counter(words) + Counter(sorted(set("".join(words)))), io.BytesIO()
     with tempfile.TemporaryDirectory() as scratch:
         path, seeds = Path(scratch) / "counts.tsv", Path(scratch) / "seeds.tsv"
         for file, table in ((path, words), (seeds, seed_pieces(words))):
@@ -70,7 +72,7 @@ def fit_pieces(words: Mapping[str, int], count: int) -> dict[str, float]:
 
 
 def seed_pieces(words: Mapping[str, int]) -> dict[str, int]:
-    """The first candidates: repeated substrings that do not always go on in one way, by the text that they cover.
+    """The first candidates: repeated substrings that do not always go on in one way, with their counts.
 
     SentencePiece finds its own by spelling the counts out as text, which takes most of its time and memory. In a word
     list it also overlooks every word that begins no other, however common.
@@ -89,6 +91,6 @@ def seed_pieces(words: Mapping[str, int]) -> dict[str, int]:
         differs = (nexts != nexts[examples][kinds]) | ((nexts == ord("\n")) & (weights[starts] > 1))
         found = np.unique(kinds[differs])
         for start, count in zip(starts[examples[found]].tolist(), counts[found].tolist(), strict=True):
-            seeds[text[start : start + length]] = count * length
+            seeds[text[start : start + length]] = count
         starts, kinds = starts[counts[kinds] > 1], kinds[counts[kinds] > 1]
-    return {piece: seeds[piece] for piece in sorted(seeds, key=seeds.__getitem__, reverse=True)[:MAX_SEEDS]}
+    return dict(sorted(seeds.items(), key=lambda seed: -len(seed[0]) * seed[1])[:MAX_SEEDS])
