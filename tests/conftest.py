@@ -95,7 +95,9 @@ def recipes(corpus, gold, tmp_path_factory):
         name: {"method": name, "corpus": str(corpus), "vocab_size": 500, **(taught if method.wrapped else {})}
         for name, method in METHODS.items()
     }
-    teacher = morphlm.train_tokenizer(**recipes["unigram"] | {"vocab_size": 700}, output_dir=tmp_path_factory.mktemp("teacher"))
+    teacher = morphlm.train_tokenizer(
+        **recipes["unigram"] | {"vocab_size": 700}, output_dir=tmp_path_factory.mktemp("teacher")
+    )
     recipes["portable"]["segmenter"] = teacher["output_dir"]
     recipes["ensemble"]["members"] = ["tagger", "char-lstm"]
     return recipes
