@@ -15,7 +15,9 @@ def members(tokenizer_folders, tmp_path):
     return {"method": "ensemble", "members": folders, "dev": dev, "output_dir": tmp_path / "ensemble"}
 
 
-def test_a_weak_member_does_not_drag_it_down_and_no_path_is_stored(members, gold, tmp_path):
+def test_a_weak_member_does_not_drag_it_down_and_no_path_is_stored(members, recipes, gold, tmp_path):
+    untrained = recipes["char-lstm"] | {"segmenter_steps": 5, "corpus": [], "output_dir": tmp_path / "weak"}
+    members["members"][1] = morphlm.train_tokenizer(**untrained)["output_dir"]
     folder = morphlm.train_tokenizer(**members, annotations=gold)["output_dir"]
     test = write_gold(tmp_path / "test.tsv", LEXICON[400:700])
     strong, weak, both = (morphlm.score(gold=test, tokenizer=t)["f_measure"] for t in (*members["members"], folder))
@@ -28,7 +30,7 @@ def test_a_weak_member_does_not_drag_it_down_and_no_path_is_stored(members, gold
 def test_neighbours_decide_between_a_words_analyses(members, gold, tmp_path, cli):
     sentences = tmp_path / "sentences.tsv"
     sentences.write_text("de to baler\tde to bal @@er\n" * 3 + "og så baler\tog så baler\n" * 4, encoding="utf-8")
-    folder = morphlm.train_tokenizer(**members, annotations=[gold, sentences])["output_dir"]
+    folder = morphlm.train_tokenizer(**members | {"dev": sentences}, annotations=[gold, sentences])["output_dir"]
     (tmp_path / "input.txt").write_text("Så baler\nnu to Baler\n", encoding="utf-8")
     lines = cli("segment", folder, "--input", "input.txt")[1].splitlines()
     assert [line.split("\t")[1].rpartition(" @@")[2] == "er" for line in lines] == [False, True]

@@ -149,7 +149,7 @@ def test_sentences_are_taken_word_by_word(tmp_path):
 @every_network
 def test_a_network_learns_and_answers_every_word(tokenizer_folders, gold, method):
     folder = tokenizer_folders[method]
-    assert morphlm.score(gold=gold, tokenizer=folder)["boundary_f_measure"] > (40 if "subword" in method else 60)
+    assert morphlm.score(gold=gold, tokenizer=folder)["boundary_f_measure"] > 60
     words = ["a|b", "a_b", "a@@b", "жук", "x", "daler" * 100]
     assert all(morphs and all(morphs) for morphs in morphlm.segment(folder, words))
     assert ["".join(morphs) for morphs in morphlm.segment(folder, words, surface=True)] == words
