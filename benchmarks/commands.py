@@ -78,7 +78,6 @@ def main() -> None:
     cells: dict[str, list[str]] = {}
     with tempfile.TemporaryDirectory() as small, tempfile.TemporaryDirectory() as large:
         work = [stages(Path(small), sys.argv[1], 1), stages(Path(large), sys.argv[1], 10)]
-        # The commands go first, since a child's peak memory starts from this process's.
         for name in work[0][0]:
             measured = [run_python("-m", "morphlm", *ours[name][1]) for ours, _ in work]
             cells[name] = [f"{seconds:.1f} s, {megabytes:,.0f} MB" for seconds, megabytes in measured]

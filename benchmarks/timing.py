@@ -1,6 +1,7 @@
 """What the benchmarks share."""
 
 import os
+import resource
 import subprocess
 import sys
 import time
@@ -26,9 +27,12 @@ def timed(work: Callable[[], T]) -> tuple[float, T]:
 
 def run_python(*arguments: object) -> tuple[float, float]:
     """Seconds and peak megabytes of a fresh Python process, start-up included. Linux only."""
-    start = time.perf_counter()
-    process = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"failed: {arguments}")
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
+    command = [sys.executable, __file__, *map(str, arguments)]
+    seconds, megabytes = subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout.split()
+    return float(seconds), float(megabytes)
+
+
+if __name__ == "__main__":
+    # A child's peak memory starts from its parent's, so `run_python` goes through this small process.
+    taken, _ = timed(lambda: subprocess.run([sys.executable, *sys.argv[1:]], stdout=subprocess.DEVNULL, check=True))
+    print(taken, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
