@@ -60,7 +60,7 @@ def _write(folder: Path, documents: Documents, tokenizer: HfTokenizer, word_star
     separator = (frame(tokenizer)[1] or [tokenizer.pad_token_id])[-1]
     dtype = "<u2" if vocab_size <= 2**16 else "<u4"
     counts = np.zeros(vocab_size, np.int64)
-    goes_on, ends_in_letter = _letter_edges(tokenizer, vocab_size)
+    edges = _letter_edges(tokenizer, vocab_size) if word_starts else None
     with (
         (folder / "ids.bin").open("wb") as ids_file,
         (folder / "word_starts.bin").open("wb") as starts_file,
@@ -71,7 +71,8 @@ def _write(folder: Path, documents: Documents, tokenizer: HfTokenizer, word_star
             ids = np.fromiter(chain.from_iterable((*row, separator) for row in encoded["input_ids"]), dtype)
             ids_file.write(ids.tobytes())
             counts += np.bincount(ids, minlength=vocab_size)
-            if word_starts:
+            if edges is not None:
+                goes_on, ends_in_letter = edges
                 words = np.fromiter(
                     chain.from_iterable((*encoded.word_ids(i), -1) for i in range(len(texts))), np.int64
                 )

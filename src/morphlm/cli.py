@@ -6,7 +6,7 @@ import logging
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -83,5 +83,5 @@ def _segment(
         sentences = [row.split() for row in batch]
         analyses: Iterable[Iterable[Morphs]] = segment_sentences(segmenter, sentences)
         if surface:
-            analyses = map(partial(map, surface_morphs), sentences, analyses)
+            analyses = map(partial(map, cache(surface_morphs)), sentences, analyses)
         yield "\n".join(f"{row}\t{' '.join(map(' @@'.join, cut))}" for row, cut in zip(batch, analyses, strict=True))
