@@ -20,7 +20,6 @@ from morphlm_tokenizers.methods.network import load_network
 from morphlm_tokenizers.neural.optimizers import make_optimizers
 from morphlm_tokenizers.neural.spelling import Pair, batch_loss, epoch_batches
 from morphlm_tokenizers.runtime.layers import pad_rows
-from morphlm_tokenizers.runtime.neural_segmenter import BATCH_WORDS
 from morphlm_tokenizers.runtime.pieces import END, PAD
 from morphlm_tokenizers.settings import GoldSettings, NeuralSettings
 
@@ -58,7 +57,7 @@ def train(network: Any, batches: list[list[Pair]], settings: NeuralSettings) -> 
         network.zero_grad()
 
 
-def generate(symbols: int, shape: dict[str, Any], pairs: list[Pair]) -> None:
+def generate(symbols: int, shape: dict[str, Any], pairs: list[Pair], batch_words: int) -> None:
     """Untrained, so it is given just the steps that each batch's longest gold analysis needs."""
     sizes = {"layers": shape["layers"], "attention_heads": shape["heads"], "ffn_dim": 4 * shape["width"]}
     both = {f"{side}_{name}": size for side in ("encoder", "decoder") for name, size in sizes.items()}
@@ -66,8 +65,8 @@ def generate(symbols: int, shape: dict[str, Any], pairs: list[Pair]) -> None:
         BartConfig(vocab_size=symbols, d_model=shape["width"], pad_token_id=PAD, **both)
     ).eval()
     pairs = sorted(pairs, key=lambda pair: len(pair[0]))
-    for first in range(0, len(pairs), BATCH_WORDS):
-        source, target = map(pad_rows, zip(*pairs[first : first + BATCH_WORDS], strict=True))
+    for first in range(0, len(pairs), batch_words):
+        source, target = map(pad_rows, zip(*pairs[first : first + batch_words], strict=True))
         model.generate(
             source, attention_mask=source != PAD, num_beams=5, max_new_tokens=target.shape[1], eos_token_id=END
         )
@@ -90,14 +89,11 @@ def main() -> None:
         seconds = min(timed(partial(train, network, batches, settings))[0] for _ in range(2))
         print(f"  {name:22}{len(gold) / seconds:7,.0f}")
 
-    sample = dict(list(gold.items())[::4])
     plain = NeuralSettings(sample_source=False, sample_target=False)
-    pairs = [pair for batch in epoch_batches(sample, segmenter.pieces, plain, random.Random(0)) for pair in batch]
-    ours = min(timed(lambda: segmenter.segment(list(sample)))[0] for _ in range(3))
-    stock = min(timed(lambda: generate(symbols, shape, pairs))[0] for _ in range(3))
-    print(
-        f"Beam 5, words/s: morphlm {len(sample) / ours:,.0f}, generate {len(sample) / stock:,.0f}: {stock / ours:.1f}x"
-    )
+    pairs = [pair for batch in epoch_batches(gold, segmenter.pieces, plain, random.Random(0)) for pair in batch]
+    ours = min(timed(lambda: segmenter.segment(list(gold)))[0] for _ in range(3))
+    stock = min(timed(partial(generate, symbols, shape, pairs, size))[0] for size in (128, 256, 512))
+    print(f"Beam 5, words/s: morphlm {len(gold) / ours:,.0f}, generate {len(gold) / stock:,.0f}: {stock / ours:.1f}x")
 
 
 if __name__ == "__main__":

@@ -24,7 +24,6 @@ from morphlm_tokenizers.neural import spelling, trainer
 from morphlm_tokenizers.neural.examples import make_examples
 from morphlm_tokenizers.neural.optimizers import make_optimizers
 from morphlm_tokenizers.neural.spelling import epoch_batches
-from morphlm_tokenizers.runtime import neural_segmenter
 from morphlm_tokenizers.runtime.beam import beam_search, probabilities
 from morphlm_tokenizers.runtime.networks import NETWORKS
 from morphlm_tokenizers.runtime.neural_segmenter import NBest, in_case_of
@@ -100,10 +99,11 @@ def test_words_that_share_a_row_do_not_see_each_other(monkeypatch):
     assert losses[0] == pytest.approx(losses[1], rel=1e-5)
 
 
-def test_muon_steps_as_torchs_does(monkeypatch):
+@pytest.mark.parametrize("inner", [8, 12], ids=["near square", "wide"])
+def test_muon_steps_as_torchs_does(monkeypatch, inner):
     monkeypatch.setattr(torch.Tensor, "bfloat16", torch.Tensor.clone)  # keeps the oracle in fp32
     torch.manual_seed(0)
-    ours = torch.nn.Sequential(torch.nn.Linear(6, 12, bias=False), torch.nn.Linear(12, 6, bias=False))
+    ours = torch.nn.Sequential(torch.nn.Linear(6, inner, bias=False), torch.nn.Linear(inner, 6, bias=False))
     stock, x = copy.deepcopy(ours), torch.randn(64, 6)
     muon = make_optimizers(ours, NeuralSettings(segmenter_weight_decay=0.1))[1]
     muon.param_groups[0]["lr"] = 0.05
@@ -175,7 +175,7 @@ def test_ids_depend_on_neither_batch_nor_cache(tokenizer_folders, tmp_path, meth
 def test_neither_haste_nor_threads_change_an_answer(tokenizer_folders, monkeypatch, method):
     segmenter, words = load_segmenter(str(tokenizer_folders[method])), list(map("".join, LEXICON[-120:]))
     expected = [found.analyses[0][0] for found in segmenter.n_best(words)]
-    monkeypatch.setattr(neural_segmenter, "BATCH_WORDS", 16)
+    monkeypatch.setattr(segmenter, "batch_words", 16)
     threads = torch.get_num_threads()
     assert [found.analyses[0][0] for found in segmenter.n_best(words, hasty=True)] == expected
     assert torch.get_num_threads() == threads

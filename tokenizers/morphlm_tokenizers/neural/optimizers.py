@@ -10,7 +10,7 @@ from torch.optim import AdamW, Optimizer
 from morphlm_tokenizers.settings import NeuralSettings
 
 MOMENTUM = 0.95
-NEWTON_SCHULZ = [(3.4445, -4.775, 2.0315)] * 5
+NEWTON_SCHULZ, STEPS = (3.4445, -4.775, 2.0315), 5
 
 
 def make_optimizers(network: nn.Module, settings: NeuralSettings) -> list[Optimizer]:
@@ -47,7 +47,16 @@ def _orthogonal(x: Tensor) -> Tensor:
     if x.shape[1] > x.shape[2]:
         return _orthogonal(x.mT).mT
     x = x / (x.norm(dim=(1, 2), keepdim=True) + 1e-7)
-    for a, b, c in NEWTON_SCHULZ:
-        gram = x @ x.mT
-        x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
-    return x
+    gram = x @ x.mT
+    # Each step multiplies x by a polynomial of its Gram matrix. For a wide x, their product is cheaper to track.
+    wide = x.shape[2] >= 2 * x.shape[1]
+    a, b, c = NEWTON_SCHULZ
+    product = None if wide else x
+    for step in range(STEPS):
+        factor = torch.baddbmm(gram, gram, gram, beta=b, alpha=c)
+        factor.diagonal(dim1=1, dim2=2).add_(a)
+        product = factor if product is None else factor @ product
+        if step + 1 < STEPS:
+            gram = factor @ gram @ factor if wide else product @ product.mT
+    assert product is not None
+    return product @ x if wide else product

@@ -14,7 +14,7 @@ from morphlm_tokenizers.neural.examples import usable_words
 from morphlm_tokenizers.runtime.align import Morphs, lower_case
 from morphlm_tokenizers.runtime.ensemble import Candidates, Ensemble
 from morphlm_tokenizers.runtime.known import CONTEXT_PRIOR, PRIOR, contexts
-from morphlm_tokenizers.runtime.neural_segmenter import BATCH_WORDS, NeuralSegmenter
+from morphlm_tokenizers.runtime.neural_segmenter import NeuralSegmenter
 
 PULL = 1.0  # towards the prior weights
 
@@ -31,7 +31,10 @@ def make_ensemble(
     words = sorted({word for word, _, _ in occurrences}, key=lambda word: (len(word), word))
     found: dict[str, Candidates] = {}
     with torch.inference_mode():
-        for batch in (words[first : first + BATCH_WORDS] for first in range(0, len(words), BATCH_WORDS)):
+        for batch in (
+            words[first : first + NeuralSegmenter.batch_words]
+            for first in range(0, len(words), NeuralSegmenter.batch_words)
+        ):
             found.update(zip(batch, ensemble.candidates(ensemble.network, batch, beam_size), strict=True))
     choices = [
         [

@@ -11,7 +11,7 @@ from .layers import pad_rows
 from .networks import Network, Seats
 from .pieces import END
 
-PARTIAL_SORT = 16  # entmax sorts this many logits, and more only if it must; it changes no result
+PARTIAL_SORT = 8  # entmax sorts this many logits, and more only if it must; it changes no result
 
 Beam = list[tuple[list[int], float]]  # symbols and their probability
 

@@ -19,6 +19,7 @@ from .layers import NEVER, Dropout, read_both_ways
 from .pieces import END, PAD
 
 State = list[Tensor]
+_ROOM = 4
 
 
 class Seats(NamedTuple):
@@ -118,11 +119,21 @@ class _Attention(nn.Module):
         query = seats.by_word(self.query(x)[:, 0]) if seats else self.query(x)
         query = query.unflatten(2, (self.heads, -1)).transpose(1, 2)
         keys, values = projected.unbind(2)
-        weights = self.dropout((query @ keys.mT * query.shape[3] ** -0.5 + bias).softmax(3))
-        # torch's matrix product is slow on one short row.
-        mixed = weights @ values if weights.shape[2] > 1 else (weights.mT * values).sum(2, keepdim=True)
+        if self.training:  # the fused kernel gives no gradient for the bias
+            mixed = self.dropout(torch.add(bias, query @ keys.mT, alpha=query.shape[3] ** -0.5).softmax(3)) @ values
+        else:
+            mixed = functional.scaled_dot_product_attention(query, keys, values, bias)
         mixed = mixed.transpose(1, 2).flatten(2)
         return self.output(mixed.flatten(0, 1).index_select(0, seats.taken)[:, None] if seats else mixed)
+
+
+def _appended(past: Tensor, done: int, new: Tensor) -> Tensor:
+    """The first `done` keys and values, then the new. Spare room saves copying them all at every step."""
+    end = done + new.shape[3]
+    if end > past.shape[3]:
+        past = torch.cat([past[:, :, :, :done], new.repeat(1, 1, 1, _ROOM, 1)], 3)
+    past[:, :, :, done:end] = new
+    return past
 
 
 class _Block(nn.Module):
@@ -131,8 +142,12 @@ class _Block(nn.Module):
         self.attentions: Any = nn.ModuleList(_Attention(width, heads, dropout) for _ in range(attentions))
         self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in range(attentions + 1))
         self.feed_forward = nn.Sequential(
-            nn.Linear(width, 4 * width), nn.ReLU(), Dropout(dropout), nn.Linear(4 * width, width)
+            nn.Linear(width, 4 * width), nn.ReLU(inplace=True), Dropout(dropout), nn.Linear(4 * width, width)
         )
+
+    def think(self, x: Tensor) -> Tensor:
+        # Unflattened, the ReLU would change a view in place, which costs the backward pass a copy.
+        return self.feed_forward(self.norms[-1](x).flatten(0, 1)).view_as(x)
 
 
 class Transformer(nn.Module):
@@ -171,7 +186,7 @@ class Transformer(nn.Module):
         for block in self.encoder:
             normed, (attention,) = block.norms[0](x), block.attentions
             x = x + self.dropout(attention(normed, attention.project(normed), bias))
-            x = x + self.dropout(block.feed_forward(block.norms[1](x)))
+            x = x + self.dropout(block.think(x))
         memory = self.encoder_norm(x)
         sources = [block.attentions[1].project(memory) for block in self.decoder]
         return [*sources, places, source[:, :0], *(projected[:, :, :, :0].detach() for projected in sources)]
@@ -188,10 +203,10 @@ class Transformer(nn.Module):
             cross_bias = seats.by_word(cross_bias[:, :, 0]).transpose(1, 2)
         for block, source, past in zip(self.decoder, sources, pasts, strict=True):
             normed, (own, cross) = block.norms[0](x), block.attentions
-            state.append(torch.cat([past, own.project(normed)], 3) if done else own.project(normed))
-            x = x + self.dropout(own(normed, state[-1], own_bias))
+            state.append(_appended(past, done, own.project(normed)) if done else own.project(normed))
+            x = x + self.dropout(own(normed, state[-1][:, :, :, : history.shape[1]] if done else state[-1], own_bias))
             x = x + self.dropout(cross(block.norms[1](x), source, cross_bias, seats))
-            x = x + self.dropout(block.feed_forward(block.norms[2](x)))
+            x = x + self.dropout(block.think(x))
         return functional.linear(self.decoder_norm(x), self.embedding.weight), state
 
 

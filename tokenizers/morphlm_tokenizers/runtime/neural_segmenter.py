@@ -15,7 +15,6 @@ import torch
 
 from .align import MAX_WORD_CHARS, Morphs, lower_case, surface_morphs
 
-BATCH_WORDS = 256
 MAX_LANES = 4  # a quarter of the work holds the interpreter's lock
 CLOSE_CALL = 1e-3  # relative; far above what rounding can move
 _LOADED_IN = os.getpid()
@@ -66,6 +65,7 @@ class NeuralSegmenter(ABC):
     config: dict[str, Any]
     network: Any
     letters: Collection[str]  # those that it has met
+    batch_words = 256
 
     @abstractmethod
     def search(self, network: Any, words: Sequence[str], size: int, hasty: bool = False) -> list[NBest]:
@@ -102,7 +102,7 @@ class NeuralSegmenter(ABC):
 
     def _in_batches(self, network: Any, words: Sequence[str], size: int, hasty: bool) -> list[NBest]:
         order = sorted(range(len(words)), key=lambda i: -len(words[i]))
-        batches = [order[first : first + BATCH_WORDS] for first in range(0, len(order), BATCH_WORDS)]
+        batches = [order[first : first + self.batch_words] for first in range(0, len(order), self.batch_words)]
 
         @torch.inference_mode()
         def search(batch: list[int]) -> list[NBest]:

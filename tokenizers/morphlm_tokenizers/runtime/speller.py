@@ -15,6 +15,8 @@ MAJORITY = 0.51  # a hypothesis with this much beats all others together, howeve
 class Speller(NeuralSegmenter):
     """Its `config` adds shape, pieces and alpha."""
 
+    batch_words = 512  # a step of the search is hundreds of small operations
+
     def __init__(self, config: dict[str, Any]) -> None:
         self.config = config
         self.pieces = Pieces(config["pieces"])
