@@ -1,11 +1,9 @@
 """Byte-pair encoding (Sennrich et al., 2016), trained from word counts."""
 
-import json
-from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from tokenizers import Tokenizer, models, pre_tokenizers, trainers
+from tokenizers import models
 
 from morphlm_tokenizers import frontend
 from morphlm_tokenizers.alphabet import Alphabet, require_room
@@ -33,18 +31,8 @@ def save_merges(alphabet: Alphabet, merges: Merges, folder: Path) -> None:
 def learn_merges(data: TrainingData, count: int) -> Merges:
     """The first `count` merges. A shorter list is a prefix of a longer one, so a sweep trains once."""
     if len(data.merges) < count:
-        words = data.symbol_counts
-        size = min(count, sum(map(len, words))) + len(set("".join(words)))
-        tokenizer = Tokenizer(models.BPE())
-        tokenizer.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
-        tokenizer.train_from_iterator(_as_text(words), trainers.BpeTrainer(vocab_size=size, show_progress=False))
+        from morphlm_tokenizers.merging import find_merges  # numba is slow to import, and `char` needs none
+
         decode = data.alphabet.decode
-        data.merges = [(decode(a), decode(b)) for a, b in json.loads(tokenizer.to_str())["model"]["merges"]]
+        data.merges = [(decode(a), decode(b)) for a, b in find_merges(data.symbol_counts, count)]
     return data.merges[:count]
-
-
-def _as_text(counts: Mapping[str, int]) -> Iterator[str]:
-    """The trainer takes no counts, so each word is repeated."""
-    for word, count in counts.items():
-        for done in range(0, count, 1000):
-            yield f"{word} " * min(1000, count - done)
