@@ -28,7 +28,6 @@ from morphlm_tokenizers.segmenter import Morphs, segment_rows
 from morphlm_tokenizers.training_data import TrainingData
 
 EXAMPLE_CHARS = 130
-SERIAL_METHODS = ("unigram", "morfessor", "morfessor-reference", "morfessor-plus")
 WORKER_BYTES = 2**31  # with room to spare for some million word types
 MIN_AHEAD = 4  # for fewer, starting the processes costs more than they save
 
@@ -75,7 +74,8 @@ class Workbench:
     @contextmanager
     def training_ahead(self, arms: list[Arm]) -> Iterator[None]:
         """Meanwhile, other processes train the tokenizers whose trainers leave cores idle."""
-        waiting = {self._folder_of(arm.config): arm.config for arm in arms if arm.config.tokenizer in SERIAL_METHODS}
+        serial = [name for name, method in METHODS.items() if method.serial]
+        waiting = {self._folder_of(arm.config): arm.config for arm in arms if arm.config.tokenizer in serial}
         waiting = {folder: config for folder, config in waiting.items() if not folder.exists()}
         workers = min(loky.cpu_count(), psutil.virtual_memory().available // WORKER_BYTES)
         if workers < 2 or len(waiting) < MIN_AHEAD:

@@ -18,6 +18,7 @@ class Method:
     sized: bool = True  # whether --vocab_size shapes it
     reusable: bool = False  # whether it takes --segmenter
     wrapped: bool = False  # whether its tokenizer needs code of ours, and so is no plain tokenizer.json
+    serial: bool = False  # whether its trainer is slow and leaves cores idle
 
     @property
     def neural(self) -> bool:
@@ -27,11 +28,13 @@ class Method:
 METHODS = {
     "bpe": Method("bpe", "byte-pair encoding"),
     "wordpiece": Method("wordpiece", "greedy longest match over BPE's vocabulary"),
-    "unigram": Method("unigram", "a unigram language model, trained by SentencePiece"),
+    "unigram": Method("unigram", "a unigram language model, trained by SentencePiece", serial=True),
     "char": Method("char", "one token a character", sized=False),
-    "morfessor": Method("morfessor", "Morfessor Baseline", reusable=True),
-    "morfessor-reference": Method("morfessor_reference", "Morfessor Baseline, by its own library", reusable=True),
-    "morfessor-plus": Method("morfessor_plus", "Morfessor with refined morphs that know their place"),
+    "morfessor": Method("morfessor", "Morfessor Baseline", reusable=True, serial=True),
+    "morfessor-reference": Method(
+        "morfessor_reference", "Morfessor Baseline, by its own library", reusable=True, serial=True
+    ),
+    "morfessor-plus": Method("morfessor_plus", "Morfessor with refined morphs that know their place", serial=True),
     "char-lstm": Method("network", "DeepSPIN-1, a character LSTM", reusable=True, wrapped=True),
     "char-entmax": Method("network", "DeepSPIN-2, a character LSTM with entmax", reusable=True, wrapped=True),
     "subword-entmax": Method("network", "DeepSPIN-3, a subword transformer with entmax", reusable=True, wrapped=True),

@@ -19,7 +19,7 @@ from morphlm_tokenizers.baseline.fitting import fit
 from morphlm_tokenizers.baseline.refining import refine
 from morphlm_tokenizers.baseline.search import CompiledSearch
 from morphlm_tokenizers.methods.unigram import viterbi_tokenizer
-from morphlm_tokenizers.runtime.align import Morphs, lower_case
+from morphlm_tokenizers.runtime.align import Morphs, lower_analysis, lower_case
 from morphlm_tokenizers.settings import TokenizerSettings
 from morphlm_tokenizers.training_data import TrainingData
 
@@ -49,7 +49,7 @@ def analyses(
 
 def train(data: TrainingData, settings: TokenizerSettings, folder: Path) -> dict[str, Any]:
     require_room(settings.vocab_size, data.alphabet.min_vocab_size)
-    gold = {lower_case(word): tuple(map(lower_case, morphs)) for word, morphs in data.annotations.items()}
+    gold = dict(lower_analysis(*analysis) for analysis in data.annotations.items())
     found = analyses(training_words(data, settings.dampening, fold=True), gold, settings)
     counts = Counter[str]()
     for analysis in found:

@@ -4,12 +4,13 @@ import logging
 import random
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import starmap
 
 import xxhash
 
 from morphlm_tokenizers.errors import require
 from morphlm_tokenizers.gold import GoldRow
-from morphlm_tokenizers.runtime.align import MAX_WORD_CHARS, Morphs, lower_case
+from morphlm_tokenizers.runtime.align import MAX_WORD_CHARS, Morphs, lower_analysis
 from morphlm_tokenizers.runtime.neural_segmenter import in_case_of
 
 DEV_SHARE, MAX_DEV_WORDS = 0.1, 1500
@@ -62,7 +63,7 @@ def conventions(examples: Examples) -> dict[str, bool]:
 
 def folded(examples: Examples, lowercase: bool) -> Examples:
     """So that `Cats` learns from `cats`."""
-    return {lower_case(w): tuple(map(lower_case, m)) for w, m in examples.items()} if lowercase else examples
+    return dict(starmap(lower_analysis, examples.items())) if lowercase else examples
 
 
 def batched_by_length(lengths: Sequence[int], tokens: int, generator: random.Random, *, sort: bool) -> list[list[int]]:

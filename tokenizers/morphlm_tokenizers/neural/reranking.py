@@ -11,7 +11,7 @@ from scipy.optimize import minimize
 
 from morphlm_tokenizers.gold import GoldRow
 from morphlm_tokenizers.neural.examples import usable_words
-from morphlm_tokenizers.runtime.align import Morphs, lower_case
+from morphlm_tokenizers.runtime.align import Morphs, lower_analysis
 from morphlm_tokenizers.runtime.ensemble import Candidates, Ensemble
 from morphlm_tokenizers.runtime.known import CONTEXT_PRIOR, PRIOR, contexts
 from morphlm_tokenizers.runtime.neural_segmenter import NeuralSegmenter
@@ -72,7 +72,7 @@ def _occurrences(rows: Sequence[GoldRow], lowercase: bool) -> Iterator[tuple[str
         sentence = row.word.split()
         for at, (word, morphs) in usable_words(row).items():
             around = contexts(sentence, at) if len(sentence) > 1 else []
-            yield (lower_case(word), tuple(map(lower_case, morphs)), around) if lowercase else (word, morphs, around)
+            yield (*lower_analysis(word, morphs), around) if lowercase else (word, morphs, around)
 
 
 def _fit(choices: list[list[list[float]]], prior: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -15,6 +15,10 @@ def lower_case(word: str) -> str:
     return lower if len(lower := word.lower()) == len(word) else word
 
 
+def lower_analysis(word: str, morphs: Morphs) -> tuple[str, Morphs]:
+    return lower_case(word), tuple(map(lower_case, morphs))
+
+
 def cut_at(word: str, cuts: Sequence[int]) -> Morphs:
     """`cut_at("cats", [3])` gives `("cat", "s")`."""
     return tuple(word[start:end] for start, end in pairwise([0, *cuts, len(word)]))
