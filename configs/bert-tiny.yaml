@@ -3,4 +3,4 @@ num_layers: 2
 hidden_size: 128
 num_heads: 4
 intermediate_size: 512
-learning_rate: 2.0e-3
+learning_rate: 1.2e-3

@@ -3,4 +3,4 @@ num_layers: 6
 hidden_size: 768
 num_heads: 12
 intermediate_size: 3072
-learning_rate: 3.0e-4
+learning_rate: 2.0e-4

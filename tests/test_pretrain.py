@@ -179,7 +179,7 @@ def test_a_causal_models_tokenizer_gains_a_mask(tiny, tmp_path):
     assert (metrics["tokenizer"], metrics["vocab_size"], metrics["text_lost"]) == ("bytes", 258, 0)
 
 
-@pytest.mark.parametrize("preset", ["default", "paper", "tinybert-6l"])
+@pytest.mark.parametrize("preset", ["default", "local", "paper", "tinybert-6l"])
 def test_presets_train(tiny, tmp_path, preset):
     small = {"chars_per_source": 3000, "max_steps": 1, "batch_size": 2, "max_seq_length": 16}
     metrics = morphlm.pretrain(**tiny | {"config": preset} | small, output_dir=tmp_path)

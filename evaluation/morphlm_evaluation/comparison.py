@@ -4,7 +4,7 @@ import re
 import statistics
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import combinations
 from typing import Any
 
@@ -36,6 +36,7 @@ class Result:
     name: str
     metrics: dict[str, Any]
     sums: Sums
+    recipe: dict[str, Any] = field(default_factory=dict)  # the model's and the training's settings, where known
 
 
 def compare_results(results: Sequence[Result]) -> dict[str, Any]:
@@ -147,11 +148,11 @@ def _welch(a: list[float], b: list[float]) -> float:
 def _warnings(results: Sequence[Result]) -> list[str]:
     texts = {result.metrics["train_text"] for result in results if "train_text" in result.metrics}
     golds = {result.metrics["morphemes"]["gold"] for result in results if "morphemes" in result.metrics}
-    return [
-        message
-        for values, message in (
-            (texts, "The runs were trained on different text."),
-            (golds, "Morpheme F comes from different gold files."),
-        )
-        if len(values) > 1
-    ]
+    recipes = [result.recipe for result in results if result.recipe]
+    unlike = [key for key in recipes[0] if any(r[key] != recipes[0][key] for r in recipes)] if recipes else []
+    checks = {
+        "The runs were trained on different text.": len(texts) > 1,
+        f"The runs were trained with different settings: {', '.join(unlike)}.": bool(unlike),
+        "Morpheme F comes from different gold files.": len(golds) > 1,
+    }
+    return [message for message, applies in checks.items() if applies]

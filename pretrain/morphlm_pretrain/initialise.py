@@ -26,7 +26,7 @@ GAIN, CENTRE_GAIN = 0.9, 0.5
 def start_local(bert: BertForMaskedLM, token_counts: Tensor) -> None:
     config = bert.config
     head_size = config.hidden_size // config.num_attention_heads
-    width = _width(bert)
+    width = position_width(bert)
     waves = width // 2
     amplitude = WORD_SCALE * config.initializer_range * math.sqrt(POSITION_SHARE * config.hidden_size / max(1, waves))
     frequencies = torch.logspace(math.log10(FASTEST), math.log10(SLOWEST), waves)
@@ -42,11 +42,9 @@ def start_local(bert: BertForMaskedLM, token_counts: Tensor) -> None:
     for weight in position_writers(bert, lambda parameter: parameter):
         weight.zero_()
 
-    local_heads = math.ceil(2 / 3 * config.num_attention_heads)
     for layer in bert.bert.encoder.layer:
         attention = layer.attention.self
-        for head in range(local_heads):
-            offset = OFFSETS[head % len(OFFSETS)]
+        for head, offset in enumerate(local_offsets(bert)):
             gain = GAIN if offset else CENTRE_GAIN
             rows = slice(head * head_size, head * head_size + width)
             for linear, matrix in ((attention.key, torch.eye(width)), (attention.query, _shift(frequencies, offset))):
@@ -60,13 +58,18 @@ def start_local(bert: BertForMaskedLM, token_counts: Tensor) -> None:
 
 def position_writers(bert: BertForMaskedLM, part: Callable[[Tensor], Any]) -> list[Tensor]:
     """Views of the weights, or their gradients, that would write into the position dimensions."""
-    width = _width(bert)
+    width = position_width(bert)
     outputs = [block.dense for layer in bert.bert.encoder.layer for block in (layer.attention.output, layer.output)]
     words = bert.bert.embeddings.word_embeddings
     return [part(words.weight)[:, :width], *(part(dense.weight)[:width] for dense in outputs)]
 
 
-def _width(bert: BertForMaskedLM) -> int:
+def local_offsets(bert: BertForMaskedLM) -> list[int]:
+    """Where each layer's first heads look. The rest are left as they are."""
+    return [OFFSETS[head % len(OFFSETS)] for head in range(math.ceil(2 / 3 * bert.config.num_attention_heads))]
+
+
+def position_width(bert: BertForMaskedLM) -> int:
     hidden = bert.config.hidden_size
     return int(2 * min(WAVES, hidden // bert.config.num_attention_heads // 2, hidden // 8))
 

@@ -16,6 +16,7 @@ from transformers import PreTrainedModel
 
 from morphlm_pretrain.batches import Batches
 from morphlm_pretrain.checkpoints import load_checkpoint, save_checkpoint
+from morphlm_pretrain.context_start import start_in_context
 from morphlm_pretrain.initialise import start_local
 from morphlm_pretrain.machine import Machine
 from morphlm_pretrain.model import build_bert
@@ -43,7 +44,10 @@ def train(model: ModelSettings, batches: Batches, pad_id: int, machine: Machine,
     torch.manual_seed(batches.seed)
     size, is_bert = len(batches.store.counts), model.architecture == "bert"
     bert = build_bert(model, size, pad_id) if is_bert else build_modernbert(model, size, pad_id, machine.device.type)
-    if local := is_bert and model.init == "local":
+    local = is_bert and model.init != "stock"
+    if local and model.init == "context":
+        start_in_context(bert, batches.store, batches.mask_id)
+    elif local:
         start_local(bert, torch.from_numpy(batches.store.counts))
     stepper = Stepper(bert, batches.settings, machine, local=local, dropout=model.dropout > 0)
     history = load_checkpoint(checkpoints, stepper)

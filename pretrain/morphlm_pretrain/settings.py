@@ -18,7 +18,7 @@ class ModelSettings:
         intermediate_size: Width of the feed-forward layers.
         max_seq_length: Tokens in a sequence, special tokens included.
         dropout: Hidden and attention dropout.
-        init: `local` starts most of a BERT's heads on neighbouring tokens; `stock` is its own initialisation.
+        init: `local` aims a BERT's heads at neighbours, and `context` also fits them to counts. `stock` does neither.
     """
 
     architecture: Literal["bert", "modernbert"] = "bert"
@@ -28,7 +28,7 @@ class ModelSettings:
     intermediate_size: int = 1200
     max_seq_length: int = 128
     dropout: float = 0.0
-    init: Literal["local", "stock"] = "local"
+    init: Literal["context", "local", "stock"] = "context"
 
     def __post_init__(self) -> None:
         require_positive(self, "num_layers", "hidden_size", "num_heads", "intermediate_size")
@@ -64,8 +64,8 @@ class TrainSettings:
     max_steps: int | None = None
     batch_size: int | None = None
     optimizer: Literal["adamw", "adam"] = "adamw"
-    learning_rate: float = 1e-3
-    embedding_lr_factor: float = 8.0
+    learning_rate: float = 5e-4
+    embedding_lr_factor: float = 4.0
     weight_decay: float = 0.01
     warmup_fraction: float = 0.05
     decay_fraction: float = 0.6

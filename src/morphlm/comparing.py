@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
@@ -13,8 +14,11 @@ from morphlm.resolving import resolve
 from morphlm.run_folder import METRICS, SUMS
 from morphlm_evaluation.comparison import Result, compare_results
 from morphlm_evaluation.comparison_tables import render
+from morphlm_pretrain.settings import ModelSettings, TrainSettings
 from morphlm_tokenizers.errors import InputError, require
 from morphlm_tokenizers.folders import read_json, read_manifest
+
+_RECIPE = [spec.name for group in (ModelSettings, TrainSettings) for spec in fields(group)]
 
 
 def compare(runs: Sequence[str | Path], **settings: Any) -> str:
@@ -41,9 +45,12 @@ def _finished(folder: Path) -> list[Path]:
 
 
 def _load(name: str, folder: Path) -> Result:
-    require(read_manifest(folder), f"{folder} is not a morphlm run")
+    manifest = read_manifest(folder)
+    require(manifest, f"{folder} is not a morphlm run")
+    identity = manifest.get("identity")
+    recipe = {key: identity.get(key) for key in _RECIPE} if identity else {}
     try:
         with np.load(folder / SUMS) as sums:
-            return Result(name, read_json(folder / METRICS), dict(sums))
+            return Result(name, read_json(folder / METRICS), dict(sums), recipe)
     except (OSError, BadZipFile) as error:
         raise InputError(f"{folder / SUMS}: cannot be read, and intervals need it") from error
