@@ -17,7 +17,7 @@ CHARS_PER_SOURCE = 3_800_000  # 3M tokens at 12,000 ids
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peer_rates", type=float, nargs="+", default=[5e-4, 1e-3, 2.5e-3])
-    parser.add_argument("--epochs", type=float, nargs="+", default=[0.05, 0.1, 0.2, 0.4], help="ours, until one wins")
+    parser.add_argument("--epochs", type=float, nargs="+", default=[0.02, 0.05, 0.1, 0.2], help="ours, until one wins")
     args = parser.parse_args()
     text = {"corpus": sorted(map(str, (data_dir() / "text/da").iterdir())), "chars_per_source": CHARS_PER_SOURCE}
     with tempfile.TemporaryDirectory() as scratch:
