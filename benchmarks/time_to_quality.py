@@ -6,6 +6,7 @@ Both get one tokenizer, text, batch size and training loop. A time is that of th
 import argparse
 import tempfile
 from functools import partial
+from typing import Any
 
 from timing import data_dir, timed
 
@@ -19,15 +20,16 @@ def main() -> None:
     parser.add_argument("--peer_rates", type=float, nargs="+", default=[5e-4, 1e-3, 2.5e-3])
     parser.add_argument("--epochs", type=float, nargs="+", default=[0.02, 0.05, 0.1, 0.2], help="ours, until one wins")
     args = parser.parse_args()
-    text = {"corpus": sorted(map(str, (data_dir() / "text/da").iterdir())), "chars_per_source": CHARS_PER_SOURCE}
+    sources = sorted((data_dir() / "text/da").iterdir())
+    text: dict[str, Any] = {"corpus": sources, "chars_per_source": CHARS_PER_SOURCE}
     with tempfile.TemporaryDirectory() as scratch:
         tokenizer = f"{scratch}/tokenizer"
         morphlm.train_tokenizer(method="unigram", vocab_size=12_000, output_dir=tokenizer, **text)
         pretrain = partial(morphlm.pretrain, tokenizer=tokenizer, output_dir=f"{scratch}/run", overwrite=True, **text)
-        pretrain("debug", chars_per_source=100_000)  # pays for the imports
+        pretrain(config="debug", chars_per_source=100_000)  # pays for the imports
 
         def run(name: str, config: str, **settings: float) -> tuple[float, float]:
-            seconds, metrics = timed(partial(pretrain, config, **settings))
+            seconds, metrics = timed(partial(pretrain, config=config, **settings))
             scores = f"BPC {metrics['bpc']:.3f}, word BPC {metrics['word_bpc']:.3f}"
             print(f"{name}: {metrics['train_tokens']:,} tokens, {seconds:.0f} s, {scores}", flush=True)
             return metrics["bpc"], seconds

@@ -30,7 +30,7 @@ def _merge(symbols: NDArray[np.int64], weights: NDArray[np.int64], first_id: int
     size = len(symbols)
     before, after = np.arange(-1, size - 1), np.arange(1, size + 1)
     # A merge removes a symbol and makes at most two pairs.
-    place, earlier = np.empty(3 * size, np.int32), np.empty(3 * size, np.int32)
+    place, earlier = np.empty(3 * size, np.int64), np.empty(3 * size, np.int64)
     totals, newest, fresh, used = {_NONE: 0}, {_NONE: _NONE}, [_NONE], np.zeros(1, np.int64)
 
     def pair_at(at: int) -> int:
@@ -63,7 +63,7 @@ def _merge(symbols: NDArray[np.int64], weights: NDArray[np.int64], first_id: int
             continue
         places, entry = [], newest[best]
         while entry != _NONE:
-            places.append(np.int64(place[entry]))
+            places.append(int(place[entry]))
             entry = earlier[entry]
         for at in places[::-1]:  # from the left, so that `aaa` becomes `aa a`
             if pair_at(at) == best:

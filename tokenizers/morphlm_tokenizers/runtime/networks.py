@@ -19,7 +19,7 @@ from .layers import NEVER, Dropout, read_both_ways
 from .pieces import END, PAD
 
 State = list[Tensor]
-_ROOM = 4
+_ROOM = 4  # steps by which the search's cache grows at a time
 
 
 class Seats(NamedTuple):
@@ -145,7 +145,7 @@ class _Block(nn.Module):
             nn.Linear(width, 4 * width), nn.ReLU(inplace=True), Dropout(dropout), nn.Linear(4 * width, width)
         )
 
-    def think(self, x: Tensor) -> Tensor:
+    def fed_forward(self, x: Tensor) -> Tensor:
         # Unflattened, the ReLU would change a view in place, which costs the backward pass a copy.
         return self.feed_forward(self.norms[-1](x).flatten(0, 1)).view_as(x)
 
@@ -186,7 +186,7 @@ class Transformer(nn.Module):
         for block in self.encoder:
             normed, (attention,) = block.norms[0](x), block.attentions
             x = x + self.dropout(attention(normed, attention.project(normed), bias))
-            x = x + self.dropout(block.think(x))
+            x = x + self.dropout(block.fed_forward(x))
         memory = self.encoder_norm(x)
         sources = [block.attentions[1].project(memory) for block in self.decoder]
         return [*sources, places, source[:, :0], *(projected[:, :, :, :0].detach() for projected in sources)]
@@ -206,7 +206,7 @@ class Transformer(nn.Module):
             state.append(_appended(past, done, own.project(normed)) if done else own.project(normed))
             x = x + self.dropout(own(normed, state[-1][:, :, :, : history.shape[1]] if done else state[-1], own_bias))
             x = x + self.dropout(cross(block.norms[1](x), source, cross_bias, seats))
-            x = x + self.dropout(block.think(x))
+            x = x + self.dropout(block.fed_forward(x))
         return functional.linear(self.decoder_norm(x), self.embedding.weight), state
 
 
