@@ -9,10 +9,10 @@ import torch
 from timing import timed
 from transformers import BertForMaskedLM, PreTrainedModel
 
-from morphlm_pretrain.batches import Batch
+from morphlm_pretrain.batches import NO_TARGET, Batch
 from morphlm_pretrain.initialise import start_local
 from morphlm_pretrain.machine import Machine
-from morphlm_pretrain.model import NO_TARGET, build_bert
+from morphlm_pretrain.model import build_bert
 from morphlm_pretrain.modernbert import build_modernbert
 from morphlm_pretrain.settings import MachineSettings, ModelSettings, TrainSettings
 from morphlm_pretrain.step import Stepper
@@ -92,7 +92,9 @@ def main() -> None:
     ours = Stepper(local, TrainSettings(), machine, local=True)
     helped = {f"{name}, with our allocator": step for name, step in peers.items()}
     rates |= measure(helped | {"morphlm": lambda: float(ours(batch, 1e-5))}, args.rounds)
-    print(f"{machine.describe()}; vocabulary {args.vocab_size:,}; batches of {ROWS} x {LENGTH}")
+    print(
+        f"{machine.describe()}, ours in {ours.precision}; vocabulary {args.vocab_size:,}; batches of {ROWS} x {LENGTH}"
+    )
     for name, rate in rates.items():
         print(f"{name:45}{rate:8,.0f} tokens/s   morphlm is {rates['morphlm'] / rate:.2f}x")
     peak = matrix_rate(machine)

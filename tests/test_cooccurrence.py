@@ -10,6 +10,7 @@ import morphlm
 from morphlm_pretrain import cooccurrence
 from morphlm_pretrain.context_start import start_in_context
 from morphlm_pretrain.cooccurrence import count_neighbours
+from morphlm_pretrain.initialise import start_local
 from morphlm_pretrain.model import build_bert
 from morphlm_pretrain.settings import ModelSettings
 from morphlm_pretrain.store import TokenStore
@@ -24,7 +25,9 @@ def started(ids, size, **shape):
     """The last id is the mask."""
     torch.manual_seed(0)
     bert = build_bert(ModelSettings(**shape), size, 0)
-    start_in_context(bert, TokenStore(ids, None, np.bincount(ids, minlength=size), len(ids), 0), size - 1)
+    counts = np.bincount(ids, minlength=size)
+    start_local(bert, torch.from_numpy(counts))
+    start_in_context(bert, TokenStore(ids, None, counts, len(ids), 0), size - 1)
     return bert
 
 

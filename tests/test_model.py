@@ -7,10 +7,10 @@ import pytest
 import torch
 from torch.nn import functional
 
-from morphlm_pretrain.batches import Batch, Batches
+from morphlm_pretrain.batches import NO_TARGET, Batch, Batches
 from morphlm_pretrain.initialise import OFFSETS, start_local
 from morphlm_pretrain.machine import Machine
-from morphlm_pretrain.model import NO_TARGET, MaskedLoss, build_bert, fused_attention
+from morphlm_pretrain.model import MaskedLoss, build_bert, fused_attention
 from morphlm_pretrain.modernbert import StockLoss, build_modernbert
 from morphlm_pretrain.settings import MachineSettings, ModelSettings, TrainSettings
 from morphlm_pretrain.step import Stepper, learning_rate_at

@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from morphlm_pretrain.model import NO_TARGET
 from morphlm_pretrain.settings import TrainSettings
 from morphlm_pretrain.store import TokenStore
 from morphlm_tokenizers.loading import HfTokenizer, frame
 
+NO_TARGET = -100
 MASKED, REPLACED = 0.8, 0.1  # the other targets stay as they are
 _ORDER, _MASKS = 0, 1  # separate random streams
 

@@ -14,7 +14,7 @@ from torch.nn import functional
 from transformers import BertForMaskedLM
 
 from morphlm_pretrain.cooccurrence import Neighbours, count_neighbours
-from morphlm_pretrain.initialise import WORD_SCALE, local_offsets, position_width, start_local
+from morphlm_pretrain.initialise import WORD_SCALE, local_offsets, position_width
 from morphlm_pretrain.store import TokenStore
 
 MAP_GAIN = 3.0
@@ -25,7 +25,7 @@ SAMPLE_ROWS = 16
 
 @torch.no_grad()
 def start_in_context(bert: BertForMaskedLM, store: TokenStore, mask_id: int) -> None:
-    start_local(bert, torch.from_numpy(store.counts))
+    """`bert` must have the local start."""
     # The first dimension after the positions marks the mask. It needs a token's size, or the norm that follows would
     # inflate its position, and all heads would look at masks.
     flag, words = position_width(bert), bert.bert.embeddings.word_embeddings.weight

@@ -45,11 +45,13 @@ def train(model: ModelSettings, batches: Batches, pad_id: int, machine: Machine,
     size, is_bert = len(batches.store.counts), model.architecture == "bert"
     bert = build_bert(model, size, pad_id) if is_bert else build_modernbert(model, size, pad_id, machine.device.type)
     local = is_bert and model.init != "stock"
-    if local and model.init == "context":
-        start_in_context(bert, batches.store, batches.mask_id)
-    elif local:
+    if local:
         start_local(bert, torch.from_numpy(batches.store.counts))
+        if model.init == "context":
+            start_in_context(bert, batches.store, batches.mask_id)
     stepper = Stepper(bert, batches.settings, machine, local=local, dropout=model.dropout > 0)
+    if machine.rank == 0:
+        log.info(f"Training on {machine.describe()}, in {stepper.precision}")
     history = load_checkpoint(checkpoints, stepper)
     if history:
         log.info(f"Carrying on from step {len(history):,}")

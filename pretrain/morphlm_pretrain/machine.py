@@ -39,12 +39,13 @@ class Machine:
         self.rank: int = self.accelerator.process_index
         self.processes: int = self.accelerator.num_processes
         self.bf16 = settings.precision == "bf16" or (settings.precision == "auto" and has_bf16(self.device))
+        self.int16 = settings.precision == "auto" and not self.bf16 and not cuda and _only_avx2()
         self.micro_batch_size = settings.micro_batch_size or (512 if cuda else 32)
         torch.set_num_threads(settings.num_threads or _threads())
 
     def describe(self) -> str:
         each = self.device.type if self.device.type != "cpu" else f"cpu ({torch.get_num_threads()} threads)"
-        return f"{self.processes} x {each}, {'bf16' if self.bf16 else 'fp32'}"
+        return f"{self.processes} x {each}"
 
     def autocast(self) -> torch.autocast:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.bf16, cache_enabled=False)
@@ -63,6 +64,11 @@ class Machine:
         if isinstance(result, InputError):
             raise result
         return result
+
+
+def _only_avx2() -> bool:
+    """With AVX-512, floats are as fast as our integers. numba must compile for this processor, not a generic one."""
+    return torch.backends.cpu.get_cpu_capability() == "AVX2" and "NUMBA_CPU_NAME" not in os.environ
 
 
 def _threads() -> int:

@@ -11,12 +11,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 from transformers import BertConfig, BertForMaskedLM
 
+from morphlm_pretrain.products import Linear, Product, VocabularyLoss, float_product
 from morphlm_pretrain.settings import ModelSettings
-
-NO_TARGET = -100
-_ONEDNN_TYPES: list[torch.dtype] = []
-if torch.backends.mkldnn.is_available():
-    _ONEDNN_TYPES = [torch.float32, torch.bfloat16] if torch.ops.mkldnn._is_mkldnn_bf16_supported() else [torch.float32]
 
 
 def shape_of(settings: ModelSettings, vocab_size: int, pad_id: int) -> dict[str, int]:
@@ -38,9 +34,16 @@ def build_bert(settings: ModelSettings, vocab_size: int, pad_id: int) -> BertFor
 
 
 class MaskedLoss(nn.Module):
-    def __init__(self, bert: BertForMaskedLM) -> None:
+    def __init__(self, bert: BertForMaskedLM, *, avx2: bool = False) -> None:
+        """With `avx2`, our own kernels multiply in integers, and attend."""
         super().__init__()
         self.bert = bert
+        self.product: Product = float_product
+        self.own_attention = None
+        if avx2:  # numba is slow to import
+            from morphlm_pretrain.avx2 import attention, int16
+
+            self.product, self.own_attention = int16.product, attention.Attention.apply
 
     def forward(self, inputs: Tensor, positions: Tensor, targets: Tensor) -> Tensor:
         """Summed cross-entropy in nats. inputs: [rows, length]; positions, targets: [rows, slots]."""
@@ -52,80 +55,42 @@ class MaskedLoss(nn.Module):
             hidden = hidden.to(torch.get_autocast_dtype(hidden.device.type))
         *early, last = self.bert.bert.encoder.layer
         for layer in early:
-            hidden = _layer(layer, hidden, hidden)
+            hidden = self._layer(layer, hidden, hidden)
         rows = torch.arange(len(inputs), device=inputs.device)[:, None]
         masked = hidden.flatten(0, 1).index_select(0, (rows * inputs.shape[1] + positions).flatten())
         head = self.bert.cls.predictions
-        features = head.transform(_layer(last, masked.unflatten(0, positions.shape), hidden)).flatten(0, 1)
+        features = head.transform(self._layer(last, masked.unflatten(0, positions.shape), hidden)).flatten(0, 1)
         weight, bias = head.decoder.weight.to(hidden.dtype), head.decoder.bias.to(hidden.dtype)
-        return _VocabularyLoss.apply(features.to(hidden.dtype), weight, bias, targets.flatten())
+        return VocabularyLoss.apply(self.product, features.to(hidden.dtype), weight, bias, targets.flatten())
 
+    def _layer(self, layer: Any, queries: Tensor, context: Tensor) -> Tensor:
+        """One BERT layer's output at `queries` [rows, n, width], which attend to `context` [rows, length, width]."""
+        attention = layer.attention.self
 
-class _VocabularyLoss(torch.autograd.Function):
-    """The output layer and its summed cross-entropy, in two passes over the logits.
+        def heads(linear: nn.Linear, x: Tensor) -> Tensor:  # [rows, n, heads, head size]
+            return self._linear(linear, x).unflatten(2, (attention.num_attention_heads, -1))
 
-    Their gradient is the probabilities less one at the target, so one softmax serves both directions.
-    """
+        query, key, value = (
+            heads(attention.query, queries),
+            heads(attention.key, context),
+            heads(attention.value, context),
+        )
+        dropout = attention.dropout.p if layer.training else 0.0
+        if self.own_attention and not dropout:
+            mixed = self.own_attention(query, key, value)
+        else:
+            mixed = _attend(*(x.transpose(1, 2) for x in (query, key, value)), dropout=dropout).transpose(1, 2)
+        attended = self._add_and_norm(layer.attention.output, mixed.flatten(2), queries)
+        inner = functional.gelu(self._linear(layer.intermediate.dense, attended))
+        return self._add_and_norm(layer.output, inner, attended)
 
-    @staticmethod
-    def forward(ctx: Any, features: Tensor, weight: Tensor, bias: Tensor, targets: Tensor) -> Tensor:
-        used = targets != NO_TARGET
-        places = torch.arange(len(targets), device=targets.device), targets.clamp(min=0)
-        with torch.autocast(features.device.type, enabled=False):
-            errors = (features @ weight.T).add_(bias).softmax(1)
-        right = errors[places]
-        errors[places] = right - 1
-        ctx.save_for_backward(features, weight, errors, used)
-        return -(right.float().clamp(min=1e-37).log() * used).sum()
+    def _add_and_norm(self, block: Any, x: Tensor, residual: Tensor) -> Tensor:
+        return block.LayerNorm(block.dropout(self._linear(block.dense, x)) + residual)
 
-    @staticmethod
-    def backward(ctx: Any, outer: Tensor) -> tuple[Tensor, Tensor, Tensor, None]:
-        features, weight, errors, used = ctx.saved_tensors
-        scale = (outer * used).to(errors.dtype)[:, None]
-        return (errors @ weight) * scale, errors.T @ (features * scale), (scale.T @ errors)[0], None
-
-
-def _layer(layer: Any, queries: Tensor, context: Tensor) -> Tensor:
-    """One BERT layer's output at `queries` [rows, n, width], which attend to `context` [rows, length, width]."""
-    attention = layer.attention.self
-
-    def heads(x: Tensor) -> Tensor:  # [rows, heads, n, head size]
-        return x.unflatten(2, (attention.num_attention_heads, -1)).transpose(1, 2)
-
-    dropout = attention.dropout.p if layer.training else 0.0
-    query, key, value = (
-        _linear(attention.query, queries),
-        _linear(attention.key, context),
-        _linear(attention.value, context),
-    )
-    mixed = _attend(heads(query), heads(key), heads(value), dropout).transpose(1, 2).flatten(2)
-    attended = _add_and_norm(layer.attention.output, mixed, queries)
-    return _add_and_norm(layer.output, functional.gelu(_linear(layer.intermediate.dense, attended)), attended)
-
-
-def _add_and_norm(block: Any, x: Tensor, residual: Tensor) -> Tensor:
-    return block.LayerNorm(block.dropout(_linear(block.dense, x)) + residual)
-
-
-def _linear(layer: nn.Linear, x: Tensor) -> Tensor:
-    if x.device.type == "cpu" and x.dtype in _ONEDNN_TYPES:
-        return _OneDnnLinear.apply(x, layer.weight.to(x.dtype), layer.bias.to(x.dtype))
-    return layer(x)
-
-
-class _OneDnnLinear(torch.autograd.Function):
-    """oneDNN adds the bias inside the product, where torch first copies it over the whole output."""
-
-    @staticmethod
-    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-        ctx.save_for_backward(x, weight)
-        return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
-
-    @staticmethod
-    def backward(ctx: Any, outer: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        x, weight = ctx.saved_tensors
-        rows = outer.flatten(0, 1)
-        return (rows @ weight).view_as(x), rows.T @ x.flatten(0, 1), rows.sum(0)
+    def _linear(self, layer: nn.Linear, x: Tensor) -> Tensor:
+        if x.device.type != "cpu":
+            return layer(x)
+        return Linear.apply(self.product, x, layer.weight.to(x.dtype), layer.bias.to(x.dtype))
 
 
 def _attend(query: Tensor, key: Tensor, value: Tensor, dropout: float) -> Tensor:

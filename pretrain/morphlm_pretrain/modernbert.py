@@ -4,7 +4,8 @@ import torch
 from torch import Tensor, nn
 from transformers import ModernBertConfig, ModernBertForMaskedLM
 
-from morphlm_pretrain.model import NO_TARGET, shape_of
+from morphlm_pretrain.batches import NO_TARGET
+from morphlm_pretrain.model import shape_of
 from morphlm_pretrain.settings import ModelSettings
 
 

@@ -10,15 +10,16 @@ from numpy.typing import NDArray
 from torch import Tensor
 from transformers import BertForMaskedLM, PreTrainedModel
 
-from morphlm_pretrain.batches import Batch
+from morphlm_pretrain.batches import NO_TARGET, Batch
 from morphlm_pretrain.initialise import position_writers
 from morphlm_pretrain.machine import Machine
-from morphlm_pretrain.model import NO_TARGET, MaskedLoss
+from morphlm_pretrain.model import MaskedLoss
 from morphlm_pretrain.modernbert import StockLoss
 from morphlm_pretrain.settings import TrainSettings
 from morphlm_tokenizers.hardware import keep_freed_memory
 
 Rows = NDArray[np.int64]
+MAX_LANES = 8  # each holds a whole gradient
 
 
 class Stepper:
@@ -28,13 +29,19 @@ class Stepper:
         """`local` says that `bert` has the local-attention start, and `dropout` that it draws random numbers."""
         self.bert, self.settings, self.machine, self.local = bert, settings, machine, local
         keep_freed_memory()
-        loss = MaskedLoss(bert) if isinstance(bert, BertForMaskedLM) else StockLoss(bert)
+        threads = torch.get_num_threads()
+        # Dropout draws from one generator, so lanes would make it unrepeatable.
+        alone = machine.device.type == "cpu" and machine.processes == 1 and not dropout
+        own_step = isinstance(bert, BertForMaskedLM)
+        # A product in integers has one thread, so each thread needs a lane.
+        integers = own_step and machine.int16 and threads <= (MAX_LANES if alone else 1)
+        self.precision = "int16" if integers else "bf16" if machine.bf16 else "fp32"
+        self.lanes = threads if integers else 2 if alone and threads % 2 == 0 else 1
+        self.pool = ThreadPoolExecutor(self.lanes)
+        loss = MaskedLoss(bert, avx2=integers) if own_step else StockLoss(bert)
         self.loss, self.dropout = machine.accelerator.prepare(loss.train()), dropout
         self.optimizer = _optimizer(bert, settings)
         self.parameters = [parameter for parameter in bert.parameters() if parameter.requires_grad]
-        # Dropout draws from one generator, so two lanes would make it unrepeatable.
-        alone = machine.device.type == "cpu" and machine.processes == 1 and not dropout
-        self.second_lane = ThreadPoolExecutor(1) if alone and torch.get_num_threads() % 2 == 0 else None
 
     def __call__(self, batch: Batch, learning_rate: float) -> Tensor:
         """Learn from this process's share of `batch`. Returns its share of the mean loss, still on the device."""
@@ -44,7 +51,7 @@ class Stepper:
         total = torch.zeros((), device=machine.device)
         for part in parts:
             with nullcontext() if part is parts[-1] else machine.accelerator.no_sync(self.loss):
-                total += self._backward_in_lanes(batch, part) if len(part) > 1 else self._backward(batch, part)
+                total += self._backward_in_lanes(batch, part)
         if self.local:
             for gradient in position_writers(self.bert, lambda parameter: parameter.grad):
                 gradient.zero_()
@@ -69,27 +76,29 @@ class Stepper:
         return loss.detach()
 
     def _backward_in_lanes(self, batch: Batch, rows: Rows) -> Tensor:
-        """Half of the cores take each half of the rows. They need not meet, or trade cache, after every operation."""
-        if self.second_lane is None:
+        """Each lane has its own cores and rows. They need not meet, or trade cache, after every operation."""
+        first, *others = np.array_split(rows, min(self.lanes, len(rows)))
+        if not others:
             return self._backward(batch, rows)
         threads = torch.get_num_threads()
-        first, second = np.array_split(rows, 2)
 
-        def other_half() -> tuple[Tensor, tuple[Tensor, ...]]:
-            torch.set_num_threads(threads // 2)
-            loss = self._loss(batch, second)
+        def other_lane(part: Rows) -> tuple[Tensor, tuple[Tensor, ...]]:
+            torch.set_num_threads(threads // self.lanes)
+            loss = self._loss(batch, part)
             return loss.detach(), torch.autograd.grad(loss, self.parameters)
 
-        torch.set_num_threads(threads // 2)
+        torch.set_num_threads(threads // self.lanes)
         try:
-            future = self.second_lane.submit(other_half)
-            own_loss = self._backward(batch, first)
-            other_loss, gradients = future.result()
+            pending = self.pool.map(other_lane, others)
+            total = self._backward(batch, first)
+            results = list(pending)
         finally:
             torch.set_num_threads(threads)
-        for parameter, gradient in zip(self.parameters, gradients, strict=True):
-            parameter.grad += gradient
-        return own_loss + other_loss
+        for loss, gradients in results:
+            total = total + loss
+            for parameter, gradient in zip(self.parameters, gradients, strict=True):
+                parameter.grad += gradient
+        return total
 
 
 def learning_rate_at(step: int, steps: int, settings: TrainSettings) -> float:

@@ -61,7 +61,7 @@ def run(config: PretrainConfig) -> dict[str, Any]:
             if machine.rank == 0:
                 log.info(
                     f"{store.counts.sum():,} tokens, {len(store.counts):,} ids; {batches.steps:,} steps of "
-                    f"{batches.batch_size} x {config.max_seq_length} on {machine.describe()}"
+                    f"{batches.batch_size} x {config.max_seq_length}"
                 )
             trained = train(config, batches, tokenizer.pad_token_id, machine, folder / "checkpoints")
             machine.on_main(lambda: _save_model(config, folder, trained, tokenizer, store, batches.batch_size))
