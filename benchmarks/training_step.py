@@ -9,6 +9,7 @@ import torch
 from timing import timed
 from transformers import BertForMaskedLM, PreTrainedModel
 
+from morphlm_pretrain.avx2 import int16
 from morphlm_pretrain.batches import NO_TARGET, Batch
 from morphlm_pretrain.initialise import start_local
 from morphlm_pretrain.machine import Machine
@@ -50,13 +51,16 @@ def measure(steps: dict[str, Callable[[], object]], rounds: int) -> dict[str, fl
     return {name: ROWS * LENGTH / statistics.median(times) for name, times in seconds.items()}
 
 
-def matrix_rate(machine: Machine) -> float:
-    """Operations a second in one large product, by the faster of torch's two libraries."""
+def matrix_rate(machine: Machine, precision: str) -> float:
+    """Operations a second in one large product, by the fastest means that we have in this precision."""
     x = torch.randn(2048, 2048, device=machine.device, dtype=torch.bfloat16 if machine.bf16 else torch.float32)
     products = [lambda: float((x @ x)[0, 0])]
     if machine.device.type == "cpu" and torch.backends.mkldnn.is_available():
         products.append(lambda: float(torch.ops.mkldnn._linear_pointwise(x, x, None, "none", [], "")[0, 0]))
-    return 2 * 2048**3 / min(timed(product)[0] for product in products for _ in range(8))
+    threads = torch.get_num_threads() if precision == "int16" else 1  # each can do a product of its own
+    if precision == "int16":
+        products = [lambda: float(int16.product(x, x)[0, 0])]
+    return threads * 2 * 2048**3 / min(timed(product)[0] for product in products for _ in range(8))
 
 
 def operations_per_token(vocab_size: int) -> float:
@@ -73,8 +77,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--vocab_size", type=int, default=12_000)
     parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--precision", default="auto", choices=["auto", "bf16", "fp32"])
     args = parser.parse_args()
-    machine = Machine(MachineSettings())
+    machine = Machine(MachineSettings(precision=args.precision))
     random = np.random.default_rng(0)
     positions = np.array([random.permutation(LENGTH)[:MASKED] for _ in range(ROWS)])
     inputs, targets = (random.integers(5, args.vocab_size, (ROWS, width)) for width in (LENGTH, MASKED))
@@ -97,7 +102,7 @@ def main() -> None:
     )
     for name, rate in rates.items():
         print(f"{name:45}{rate:8,.0f} tokens/s   morphlm is {rates['morphlm'] / rate:.2f}x")
-    peak = matrix_rate(machine)
+    peak = matrix_rate(machine, ours.precision)
     limit = peak / operations_per_token(args.vocab_size)
     print(f"At {peak / 1e9:,.0f} GFLOP/s the limit is {limit:,.0f}: {rates['morphlm'] / limit:.0%} reached")
 

@@ -1,6 +1,7 @@
 """Our own kernels, against torch."""
 
 import copy
+from functools import partial
 
 import numpy as np
 import pytest
@@ -71,7 +72,7 @@ def test_attention_and_its_gradients_equal_torchs(seed):
 
 @pytest.mark.parametrize("threads", [1, 3])
 def test_a_step_in_integers_follows_the_step_in_floats(threads, request):
-    request.addfinalizer(lambda before=torch.get_num_threads(): torch.set_num_threads(before))
+    request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
     torch.manual_seed(0)
     random = np.random.default_rng(0)
     start = build_bert(ModelSettings(num_layers=2, hidden_size=52, num_heads=2, intermediate_size=64), 50, 0)

@@ -99,6 +99,17 @@ def test_words_that_share_a_row_do_not_see_each_other(monkeypatch):
     assert losses[0] == pytest.approx(losses[1], rel=1e-5)
 
 
+def test_gradients_in_bf16_follow_those_in_fp32(monkeypatch):
+    network, examples = tiny_network("transformer").float(), {"a" * n: ("a", "a" * n) for n in range(1, 9)}
+    (batch,) = epoch_batches(examples, Pieces({"a": -1.0}), NeuralSettings(), random.Random(0))
+    gradients = []
+    for bf16 in (False, True):
+        monkeypatch.setattr(spelling, "has_bf16", lambda _, bf16=bf16: bf16)
+        found = torch.autograd.grad(spelling.batch_loss(network, batch, 1.5), [*network.parameters()])
+        gradients.append(torch.cat([gradient.flatten() for gradient in found]))
+    assert 0 < (gradients[1] - gradients[0]).norm() < 0.1 * gradients[0].norm()
+
+
 @pytest.mark.parametrize("inner", [8, 12], ids=["near square", "wide"])
 def test_muon_steps_as_torchs_does(monkeypatch, inner):
     monkeypatch.setattr(torch.Tensor, "bfloat16", torch.Tensor.clone)  # keeps the oracle in fp32

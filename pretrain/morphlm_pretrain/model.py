@@ -79,7 +79,7 @@ class MaskedLoss(nn.Module):
         if self.own_attention and not dropout:
             mixed = self.own_attention(query, key, value)
         else:
-            mixed = _attend(*(x.transpose(1, 2) for x in (query, key, value)), dropout=dropout).transpose(1, 2)
+            mixed = _attend(query.transpose(1, 2), key.transpose(1, 2), value.transpose(1, 2), dropout).transpose(1, 2)
         attended = self._add_and_norm(layer.attention.output, mixed.flatten(2), queries)
         inner = functional.gelu(self._linear(layer.intermediate.dense, attended))
         return self._add_and_norm(layer.output, inner, attended)

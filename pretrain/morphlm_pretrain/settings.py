@@ -87,7 +87,7 @@ class MachineSettings:
     """Hardware, checkpoints and logging. These may change when a run carries on.
 
     Attributes:
-        precision: `auto` is bf16 where the hardware has it, and fp32 elsewhere.
+        precision: `auto` is bf16 where the hardware has it, else int16 products where they pay, else fp32.
         micro_batch_size: Most sequences that a process holds at once; larger batches accumulate gradients.
         num_threads: CPU threads for each process. By default the processes share all cores.
         save_steps: Write a checkpoint every so many steps.

@@ -7,19 +7,12 @@ from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
-from morphlm_pretrain.avx2.tile import COLUMNS, ROWS, kernel, tile
+from morphlm_pretrain.avx2.tile import COLUMNS, ROWS, Floats, kernel, tile
 
-Floats = NDArray[np.float32]
-# 2**x for x from -1/2 to 1/2, to within 3e-7.
-_POWER = tuple(
-    np.polynomial.Chebyshev.interpolate(np.exp2, 5, (-0.5, 0.5))
-    .convert(kind=np.polynomial.Polynomial)
-    .coef[::-1]
-    .astype(np.float32)
-)
+_NODES = np.polynomial.chebyshev.chebpts1(6) / 2
+_POWER = tuple(np.polyfit(_NODES, 2**_NODES, 5).astype(np.float32))  # 2**x from -1/2 to 1/2, to within 3e-7
 
 
 class Attention(torch.autograd.Function):
@@ -103,7 +96,7 @@ def _whole(count: int, step: int) -> int:
 
 @kernel
 def _room(rows: int, columns: int) -> Floats:
-    """A matrix that holds whole tiles, also when transposed."""
+    """A matrix of whole tiles, whose transpose also has whole tiles' rows."""
     return np.zeros((_whole(rows, ROWS), _whole(_whole(columns, ROWS), COLUMNS)), np.float32)
 
 

@@ -1,8 +1,8 @@
 """Matrix products in 16-bit integers, for AVX2 processors, which multiply twice as many of them as floats.
 
-Neither torch nor oneDNN offers these. Each row of the left matrix and each column of the right one is scaled to a length
-just below 2**15, and rounded. By Cauchy-Schwarz no sum can then overflow 32 bits. The relative error is about 3e-4, a
-tenth of bf16's.
+Neither torch nor oneDNN offers these. Each row of the left matrix and each column of the right one is scaled to a
+length just below 2**15, and rounded. By Cauchy-Schwarz no sum can then overflow 32 bits. The relative error is about
+3e-4, a tenth of bf16's.
 """
 
 import numpy as np
@@ -11,9 +11,9 @@ from numba import njit, uint64
 from numpy.typing import NDArray
 from torch import Tensor
 
-from morphlm_pretrain.avx2.tile import COLUMNS, ROWS, kernel, tile
+from morphlm_pretrain.avx2.tile import COLUMNS, ROWS, Floats, kernel, tile
 
-Floats, Pairs = NDArray[np.float32], NDArray[np.int32]  # a pair is two 16-bit neighbours along the summed dimension
+Pairs = NDArray[np.int32]  # a pair is two 16-bit neighbours along the summed dimension
 
 DEPTH, BLOCK = 512, 256  # of the right matrix at a time, sized for the second-level cache
 LENGTH = np.float32(32_760)
@@ -41,9 +41,10 @@ def _product(left: Floats, left_down: bool, right: Floats, right_down: bool, bia
     for first in range(0, whole, depth):
         end = min(whole, first + depth)
         a, a_units = _round_columns(left[first:end], ROWS) if left_down else _round_rows(left, first, end, ROWS)
-        b, b_units = (
-            _round_columns(right[first:end], COLUMNS) if right_down else _round_rows(right, first, end, COLUMNS)
-        )
+        if right_down:
+            b, b_units = _round_columns(right[first:end], COLUMNS)
+        else:
+            b, b_units = _round_rows(right, first, end, COLUMNS)
         for column in range(0, out.shape[1], BLOCK):
             tiles = b[column // COLUMNS : (column + BLOCK) // COLUMNS]
             _multiply(a, a_units, _side_by_side(tiles), b_units[column : column + BLOCK], bias, out, column, first > 0)
@@ -70,18 +71,19 @@ def _round_rows(x: Floats, first: int, end: int, width: int) -> tuple[Pairs, Flo
 def _round_columns(x: Floats, width: int) -> tuple[Pairs, Floats]:
     """As `_round_rows` of the transpose."""
     lines, tiles, depth = x.shape[1], -(-x.shape[1] // width), (len(x) + 1) // 2
-    squares, zeros = np.full(lines, LEAST_SQUARE), np.zeros(lines, np.float32)
+    squares, zeros = np.full(lines, LEAST_SQUARE, np.float32), np.zeros(lines, np.float32)
     for k in range(len(x)):
         for j in range(lines):
             squares[j] += x[k, j] * x[k, j]
-    units = np.sqrt(squares) / LENGTH
+    units = (np.sqrt(squares) / LENGTH).astype(np.float32)
     factors = np.float32(1) / units
+    # The spare pairs keep the tiles from sharing cache sets.
     both, pairs = np.zeros(tiles * width, np.int32), np.empty((tiles, depth + 3, width), np.int32)
     for k in range(depth):
         _round_two(x[2 * k], x[2 * k + 1] if 2 * k + 1 < len(x) else zeros, factors, both)
-        for panel in range(tiles):
+        for i in range(tiles):
             for j in range(width):
-                pairs[panel, k, j] = both[uint64(panel * width + j)]
+                pairs[i, k, j] = both[uint64(i * width + j)]  # unsigned, it is not tested for being negative
     return pairs[:, :depth], units
 
 
@@ -103,24 +105,24 @@ def _side_by_side(b: Pairs) -> Pairs:
     if b.strides[2] == 4:
         return b
     copy = np.empty(b.shape, np.int32)
-    for panel in range(len(b)):
+    for i in range(len(b)):
         for k in range(b.shape[1]):
             for j in range(COLUMNS):
-                copy[panel, k, j] = b[panel, k, j]
+                copy[i, k, j] = b[i, k, j]
     return copy
 
 
 @kernel
 def _multiply(
-    a: Pairs, a_units: Floats, panels: Pairs, b_units: Floats, bias: Floats, out: Floats, column: int, adding: bool
+    a: Pairs, a_units: Floats, b: Pairs, b_units: Floats, bias: Floats, out: Floats, column: int, adding: bool
 ) -> None:
-    """One block of `out`'s columns."""
+    """One block of `out`'s columns. The lines that fill a last tile are never set, and their sums never read."""
     sums, count = np.empty((ROWS, BLOCK), np.int32), len(b_units)
     start = bias[column : column + count]
     for top in range(0, len(out), ROWS):
         lines = a[top // ROWS].T
         for left in range(0, count, COLUMNS):
-            tile(lines, panels[left // COLUMNS], sums[:, left:], 0, 0)
+            tile(lines, b[left // COLUMNS], sums[:, left:], 0, 0)
         for i in range(top, min(len(out), top + ROWS)):
             row, line, unit = out[i, column : column + count], sums[i - top], a_units[i]
             if adding:

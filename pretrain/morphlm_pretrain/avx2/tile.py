@@ -6,11 +6,14 @@ LLVM does not find this form from plain loops. Nothing here checks bounds: calle
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic
+from numpy.typing import NDArray
 
+Floats = NDArray[np.float32]
 ROWS, COLUMNS = 6, 16  # their sums fill 12 of the 16 vector registers
 
 # Full fast-math would assume that there is no NaN, and a run that diverges must show one.

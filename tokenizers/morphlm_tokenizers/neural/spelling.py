@@ -18,7 +18,7 @@ from morphlm_tokenizers.neural.examples import Examples, batched_by_length, conv
 from morphlm_tokenizers.neural.trainer import Course, train_network
 from morphlm_tokenizers.runtime.beam import PARTIAL_SORT
 from morphlm_tokenizers.runtime.layers import pad_rows
-from morphlm_tokenizers.runtime.networks import Network, Transformer, shifted
+from morphlm_tokenizers.runtime.networks import Lstm, Network, Transformer, shifted
 from morphlm_tokenizers.runtime.pieces import BOUNDARY, END, PAD, Pieces
 from morphlm_tokenizers.runtime.speller import Speller
 from morphlm_tokenizers.settings import NeuralSettings, TokenizerSettings
@@ -109,7 +109,8 @@ def _pack(pairs: list[Pair]) -> list[Pair]:
 def batch_loss(network: Network, batch: list[Pair], alpha: float) -> Tensor:
     device = network.embedding.weight.device
     source, target = (pad_rows(side).to(device) for side in zip(*batch, strict=True))
-    with torch.autocast(device.type, torch.bfloat16, enabled=has_bf16(device)):
+    # An LSTM stays in fp32: its bf16 kernels cannot be emulated, so no test on other hardware would cover them.
+    with torch.autocast(device.type, torch.bfloat16, enabled=has_bf16(device) and not isinstance(network, Lstm)):
         logits, _ = network.decode(network.encode(source), shifted(target))
     # In bf16, entmax's probabilities do not sum to one.
     logits, target = logits[target != PAD].float(), target[target != PAD]
