@@ -71,20 +71,22 @@ def test_attention_and_its_gradients_equal_torchs(seed):
 
 
 @pytest.mark.parametrize("threads", [1, 3])
-def test_a_step_in_integers_follows_the_step_in_floats(threads, request):
+def test_a_step_in_integers_repeats_and_follows_the_step_in_floats(threads, request):
     request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
     torch.manual_seed(0)
     random = np.random.default_rng(0)
     start = build_bert(ModelSettings(num_layers=2, hidden_size=52, num_heads=2, intermediate_size=64), 50, 0)
     batch = Batch(random.integers(1, 50, (5, 16)), np.tile([3, 9], (5, 1)), random.integers(1, 50, (5, 2)), 80)
     losses, gradients = {}, {}
-    for integers in (False, True):
+    for name, integers in (("floats", False), ("integers", True), ("again", True)):
         machine = Machine(MachineSettings(precision="fp32", num_threads=threads))
         machine.int16 = integers
         stepper = Stepper(copy.deepcopy(start), TrainSettings(), machine, local=False)
         stepper.optimizer.zero_grad = lambda: None
-        losses[stepper.precision] = float(stepper(batch, 0.0))
-        gradients[stepper.precision] = [parameter.grad for parameter in stepper.parameters]
-    assert losses["int16"] == pytest.approx(losses["fp32"], rel=1e-4)
-    for ours, exact in zip(gradients["int16"], gradients["fp32"], strict=True):
+        assert stepper.precision == ("int16" if integers else "fp32")
+        losses[name] = float(stepper(batch, 0.0))
+        gradients[name] = [parameter.grad for parameter in stepper.parameters]
+    assert all(map(torch.equal, gradients["integers"], gradients["again"]))
+    assert losses["integers"] == pytest.approx(losses["floats"], rel=1e-4)
+    for ours, exact in zip(gradients["integers"], gradients["floats"], strict=True):
         assert (ours - exact).norm() <= 2e-3 * exact.norm() + 1e-8

@@ -67,7 +67,7 @@ class Machine:
 
 
 def _only_avx2() -> bool:
-    """With AVX-512, floats are as fast as our integers. numba must compile for this processor, not a generic one."""
+    """AVX-512 multiplies as many floats at once as we do integers. numba must not compile for a generic CPU."""
     return torch.backends.cpu.get_cpu_capability() == "AVX2" and "NUMBA_CPU_NAME" not in os.environ
 
 
