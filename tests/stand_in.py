@@ -81,5 +81,7 @@ class Handler(BaseHTTPRequestHandler):
                     self.server.repos[match[1]]["files"][entry["value"]["path"]] = base64.b64decode(
                         entry["value"]["content"]
                     )
+                elif entry["key"] == "deletedFile":
+                    del self.server.repos[match[1]]["files"][entry["value"]["path"]]
             return self.reply({"commitUrl": f"{self.server.url}/{match[1]}/commit/{'0' * 40}", "commitOid": "0" * 40})
         return self.reply([] if "paths-info" in self.path else {})

@@ -55,6 +55,29 @@ def test_what_is_pushed_loads_without_morphlm_and_leaks_nothing(server, run, tok
     assert morphlm.evaluate("me/model", corpus=run / "held_out.jsonl")["bpc"] == morphlm.evaluate(run)["bpc"]
 
 
+@pytest.mark.parametrize(("old", "new"), [("lexicon", "tagger"), ("tagger", "lexicon"), ("bpe", "tagger")])
+def test_a_push_leaves_nothing_of_the_tokenizer_before(server, tokenizer_folders, old, new):
+    used, fresh = f"me/{old}-then-{new}", f"me/{new}-not-{old}"
+    morphlm.push(tokenizer_folders[old], used)
+    server.repos[used]["files"]["notes.txt"] = b"mine"
+    for repo in (used, fresh):
+        morphlm.push(tokenizer_folders[new], repo)
+    left = server.repos[used]["files"].keys() - server.repos[fresh]["files"].keys()
+    assert left == {"notes.txt"}
+
+
+def test_a_model_on_the_hub_keeps_its_tokenizer(server, run, tokenizer_folders, recipes, tmp_path):
+    morphlm.push(run, "me/trained")
+    before = dict(server.repos["me/trained"]["files"])
+    with pytest.raises(morphlm.InputError, match="holds a model"):
+        morphlm.push(tokenizer_folders["unigram"], "me/trained")
+    with pytest.raises(morphlm.InputError, match="holds a model"):
+        morphlm.train_tokenizer(**recipes["bpe"], push_to_hub="me/trained", output_dir=tmp_path / "bpe")
+    assert server.repos["me/trained"]["files"] == before
+    assert not (tmp_path / "bpe").exists()
+    morphlm.push(run, "me/trained")
+
+
 @pytest.mark.parametrize(("token", "message"), [("", "no Hub token"), ("hf_wrong", "cannot push")])
 def test_credentials_are_checked_before_training(server, tiny, tmp_path, monkeypatch, token, message):
     monkeypatch.setenv("HF_TOKEN", token)

@@ -182,6 +182,16 @@ def test_ids_depend_on_neither_batch_nor_cache(tokenizer_folders, tmp_path, meth
     assert alone(NEW_TEXT)["input_ids"] == together(NEW_TEXT)["input_ids"]
 
 
+@pytest.mark.parametrize(("old", "new"), [("lexicon", "char-lstm"), ("tagger", "lexicon"), ("tagger", "char-lstm")])
+def test_saving_over_another_tokenizer_keeps_the_ids(tokenizer_folders, tmp_path, old, new):
+    shutil.copytree(tokenizer_folders[old], tmp_path, dirs_exist_ok=True)
+    listed = tmp_path / ("lexicon.json" if old == "lexicon" else "word_cache.json")
+    listed.write_text(json.dumps({"".join(morphs): [1] for morphs in LEXICON}))  # unlike any other's cuts
+    tokenizer, lines = AutoTokenizer.from_pretrained(tokenizer_folders[new]), invent_lines(200)
+    tokenizer.save_pretrained(tmp_path)
+    assert AutoTokenizer.from_pretrained(tmp_path)(lines)["input_ids"] == tokenizer(lines)["input_ids"]
+
+
 @every_network
 def test_neither_haste_nor_threads_change_an_answer(tokenizer_folders, monkeypatch, method):
     segmenter, words = load_segmenter(str(tokenizer_folders[method])), list(map("".join, LEXICON[-120:]))

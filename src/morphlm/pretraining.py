@@ -71,7 +71,7 @@ def run(config: PretrainConfig) -> dict[str, Any]:
 def _prepare(config: PretrainConfig, folder: Path, stack: ExitStack) -> Path | None:
     """Do all that comes before training. Returns the token store, or None if the model is already trained."""
     if config.push_to_hub:
-        check_access(config.push_to_hub, config.public)
+        check_access(config.push_to_hub, config.public, "model")
     if config.gold:
         load_gold(config.gold, config, "test")  # a fault should show now, not after training
     training, held_out = read_corpus(config).split()

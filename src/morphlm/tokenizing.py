@@ -47,7 +47,7 @@ def train_tokenizer(
         f"{folder} already holds a tokenizer; choose another --output_dir, or pass --overwrite",
     )
     if resolved.push_to_hub:
-        check_access(resolved.push_to_hub, resolved.public)
+        check_access(resolved.push_to_hub, resolved.public, "tokenizer")
     build_tokenizer(resolved.method, replace(training_data(resolved), own_segmenter=own), resolved, folder)
     if resolved.push_to_hub:
         push_folder(folder, resolved.push_to_hub, resolved.public, resolved.language)

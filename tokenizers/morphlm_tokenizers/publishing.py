@@ -11,18 +11,21 @@ from morphlm_tokenizers.hub import hub_errors
 from morphlm_tokenizers.loading import locate
 
 PRIVATE_FILES = ("morfessor.txt", "word_cache.json")  # they list the corpus's words
-# Only these are pushed.
-LOADED_FILES = (
-    MANIFEST,
+TOKENIZER_FILES = (  # no tokenizer has them all
     "tokenizer.json",
-    "tokenizer_config.json",
     "special_tokens_map.json",
-    "config.json",
-    "model.safetensors",
     "base_tokenizer.json",
     "segmenter.json",
     "segmenter.safetensors",
     "lexicon.json",
+)
+# Only these are pushed.
+LOADED_FILES = (
+    MANIFEST,
+    *TOKENIZER_FILES,
+    "tokenizer_config.json",
+    "config.json",
+    "model.safetensors",
     *(path.name for path in (Path(__file__).parent / "runtime").glob("[a-z]*.py")),
 )
 log = logging.getLogger("morphlm")
@@ -42,8 +45,8 @@ def manifest_of(source: str) -> dict[str, Any]:
             return {}
 
 
-def check_access(repo: str, public: bool) -> None:
-    """Find what would stop a push before any time is spent on training."""
+def check_access(repo: str, public: bool, kind: str) -> None:
+    """Find what would stop the push of a `tokenizer` or a `model` before any time is spent on training."""
     from huggingface_hub import HfApi, get_token
     from huggingface_hub.errors import RepositoryNotFoundError
     from huggingface_hub.utils import validate_repo_id
@@ -59,6 +62,10 @@ def check_access(repo: str, public: bool) -> None:
             api.whoami()  # the Hub answers a bad token as it does a missing repository
             exposed = False
     require(public or not exposed, f"{repo} exists and is public; pass --public to push there")
+    require(
+        kind == "model" or manifest_of(repo).get("kind") != "model",
+        f"{repo} holds a model, which would be left with the wrong tokenizer; push to another repository",
+    )
 
 
 def push_folder(folder: Path, repo: str, public: bool, language: str | None = None) -> str:
@@ -67,9 +74,9 @@ def push_folder(folder: Path, repo: str, public: bool, language: str | None = No
     source = Path(locate(str(folder), "folder"))
     manifest = read_manifest(source)
     require(manifest.get("kind") in ("tokenizer", "model"), f"{folder} is not a morphlm tokenizer, model or run")
-    check_access(repo, public)
+    check_access(repo, public, manifest["kind"])
 
-    from huggingface_hub import CommitOperationAdd, HfApi
+    from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi
 
     scores = source.parent / "metrics.json"
     metrics = read_json(scores) if manifest["kind"] == "model" and scores.is_file() else {}
@@ -79,7 +86,10 @@ def push_folder(folder: Path, repo: str, public: bool, language: str | None = No
         with hub_errors(f"the push to {repo} failed"):
             api = HfApi()
             url = api.create_repo(repo, private=not public, exist_ok=True)
-            api.create_commit(repo, files, commit_message=f"Upload {manifest['kind']} from morphlm")
+            # What an earlier tokenizer left would be loaded with this one, and change its ids.
+            stale = {*TOKENIZER_FILES, *PRIVATE_FILES} - {file.path_in_repo for file in files}
+            removals = map(CommitOperationDelete, sorted(stale.intersection(api.list_repo_files(repo))))
+            api.create_commit(repo, [*files, *removals], commit_message=f"Upload {manifest['kind']} from morphlm")
     except InputError as error:
         raise InputError(f"{error}. Nothing is lost: try again with `morphlm push`") from error
     log.info(f"Pushed to {url}")

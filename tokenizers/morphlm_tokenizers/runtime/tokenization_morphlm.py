@@ -81,7 +81,11 @@ class MorphTokenizer(TokenizersBackend):
             contents["base_file"] = self._tokenizer.to_str().encode()
         for key, data in contents.items():
             (folder / FILES[key]).write_bytes(data)
-        (folder / "tokenizer.json").unlink(missing_ok=True)  # another tokenizer's would be loaded in our place
+        # Another tokenizer's files would be loaded with ours, or in their place.
+        (folder / "tokenizer.json").unlink(missing_ok=True)
+        for key in FILES.keys() - contents.keys():
+            if (path := folder / FILES[key]).exists() and path.read_bytes() != self.stored.get(key):
+                path.unlink()
         return (*file_names, *(str(folder / FILES[key]) for key in contents))
 
     def __getstate__(self) -> dict[str, Any]:
