@@ -17,6 +17,7 @@ from conftest import LEXICON, invent_lines
 from transformers import AutoTokenizer, PreTrainedTokenizerFast, pipeline
 
 import morphlm
+from morphlm_tokenizers import cutting
 from morphlm_tokenizers.gold import read_gold
 from morphlm_tokenizers.loading import load_segmenter
 from morphlm_tokenizers.methods import METHODS
@@ -190,6 +191,25 @@ def test_saving_over_another_tokenizer_keeps_the_ids(tokenizer_folders, tmp_path
     tokenizer, lines = AutoTokenizer.from_pretrained(tokenizer_folders[new]), invent_lines(200)
     tokenizer.save_pretrained(tmp_path)
     assert AutoTokenizer.from_pretrained(tmp_path)(lines)["input_ids"] == tokenizer(lines)["input_ids"]
+
+
+@pytest.mark.parametrize(("method", "file"), [("tagger", "base_tokenizer.json"), ("portable", "tokenizer.json")])
+def test_a_reused_network_cuts_only_words_that_are_not_in_its_cache(
+    tokenizer_folders, corpus, tmp_path, monkeypatch, method, file
+):
+    asked, cuts_of = [], cutting.cuts_of
+    monkeypatch.setattr(cutting, "cuts_of", lambda segmenter, words: asked.extend(words) or cuts_of(segmenter, words))
+    teacher = shutil.copytree(tokenizer_folders["tagger"], tmp_path / "teacher")
+    cache = json.loads((teacher / "word_cache.json").read_text(encoding="utf-8"))
+    kept = dict(list(cache.items())[::2])
+    settings = {"method": method, "segmenter": teacher, "corpus": corpus, "vocab_size": 450}
+    (teacher / "word_cache.json").write_text(json.dumps(kept))
+    morphlm.train_tokenizer(**settings, output_dir=tmp_path / "cached")
+    assert asked
+    assert not kept.keys() & set(asked)
+    (teacher / "word_cache.json").unlink()
+    morphlm.train_tokenizer(**settings, output_dir=tmp_path / "afresh")
+    assert (tmp_path / "cached" / file).read_bytes() == (tmp_path / "afresh" / file).read_bytes()
 
 
 @every_network

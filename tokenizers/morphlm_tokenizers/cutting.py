@@ -3,11 +3,13 @@
 import math
 from collections import Counter
 from collections.abc import Mapping
+from pathlib import Path
 
 from tqdm import tqdm
 
 from morphlm_tokenizers.alphabet import Alphabet
 from morphlm_tokenizers.collector import collector_paused
+from morphlm_tokenizers.folders import WORD_CACHE, read_json
 from morphlm_tokenizers.runtime.align import cut_at, cuts_of, lower_case
 from morphlm_tokenizers.segmenter import Segmenter
 from morphlm_tokenizers.training_data import TrainingData
@@ -17,9 +19,12 @@ STEP = 16_384
 
 
 @collector_paused()
-def corpus_cuts(segmenter: Segmenter, data: TrainingData) -> dict[str, list[int]]:
-    cuts: dict[str, list[int]] = {}
-    words = sorted(data.bare_words, key=lower_case)  # a network reads `Cats` and `cats` once if they come together
+def corpus_cuts(segmenter: Segmenter, data: TrainingData, source: str | None = None) -> dict[str, list[int]]:
+    """`source` is where the segmenter was loaded from. Words in its cache are not cut again."""
+    cached = read_json(path) if source and (path := Path(source) / WORD_CACHE).is_file() else {}
+    cuts = {word: cached[word] for word in data.bare_words if word in cached}
+    # A network reads `Cats` and `cats` once if they come together.
+    words = sorted((word for word in data.bare_words if word not in cuts), key=lower_case)
     for first in tqdm(range(0, len(words), STEP), desc="Segmenting the corpus's words", disable=None, leave=False):
         cuts |= cuts_of(segmenter, words[first : first + STEP])
     return cuts

@@ -15,6 +15,7 @@ from morphlm_tokenizers.errors import InputError, require
 
 FORMAT_VERSION = 1
 MANIFEST = "morphlm.json"
+WORD_CACHE = "word_cache.json"
 
 
 def cache_dir(name: str) -> Path:

@@ -6,11 +6,11 @@ from typing import Any
 
 from morphlm_tokenizers.card import write_card
 from morphlm_tokenizers.errors import InputError, require
-from morphlm_tokenizers.folders import MANIFEST, read_json, read_manifest
+from morphlm_tokenizers.folders import MANIFEST, WORD_CACHE, read_json, read_manifest
 from morphlm_tokenizers.hub import hub_errors
 from morphlm_tokenizers.loading import locate
 
-PRIVATE_FILES = ("morfessor.txt", "word_cache.json")  # they list the corpus's words
+PRIVATE_FILES = ("morfessor.txt", WORD_CACHE)  # they list the corpus's words
 TOKENIZER_FILES = (  # no tokenizer has them all
     "tokenizer.json",
     "special_tokens_map.json",

@@ -61,13 +61,14 @@ def train(data: TrainingData, settings: TokenizerSettings, folder: Path, *, meth
     size = settings.vocab_size or DEFAULT_VOCAB_SIZE
     require_room(size, data.alphabet.min_vocab_size)
     facts: dict[str, Any] = {}
-    if settings.segmenter:
-        segmenter = load_network(settings.segmenter)
+    source = settings.segmenter and locate(settings.segmenter, "segmenter")
+    if source:
+        segmenter = load_network(source)
         require(
             segmenter.config["method"] == method, f"{settings.segmenter} is {segmenter.config['method']}, not {method}"
         )
     else:
         segmenter, facts = learn(method, data, settings)
     segmenter.save(folder / FILES["segmenter_file"], folder / FILES["weights_file"])
-    save_wrapped(data, corpus_cuts(segmenter, data), size, folder)
+    save_wrapped(data, corpus_cuts(segmenter, data, source), size, folder)
     return facts

@@ -30,7 +30,7 @@ def train(data: TrainingData, settings: TokenizerSettings, folder: Path) -> dict
     size = settings.vocab_size or DEFAULT_VOCAB_SIZE
     require_room(size, data.alphabet.min_vocab_size)
     teacher = locate(str(settings.segmenter), "segmenter")
-    bare_cuts = corpus_cuts(load_segmenter(teacher), data)
+    bare_cuts = corpus_cuts(load_segmenter(teacher), data, teacher)
     require(bare_cuts, "the corpus has no words of two or more letters")
     cuts = {word: cuts_in(word, bare_cuts) for word in sorted(data.counts)}
     counts = {word: data.counts[word] for word in cuts if word.strip() in bare_cuts}
