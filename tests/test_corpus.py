@@ -2,6 +2,7 @@ import csv
 import gzip
 import io
 import json
+import shutil
 import unicodedata
 
 import pyarrow
@@ -57,6 +58,12 @@ def test_parquet_and_folders(tmp_path):
     (tmp_path / "more/b.txt").write_text("\n".join(LINES[3:]), encoding="utf-8")
     (tmp_path / "README.md").write_text("About this corpus")
     (tmp_path / ".DS_Store").write_bytes(b"\0\1")
+    assert list(read(tmp_path)) == LINES
+
+
+def test_a_folder_reads_the_same_after_a_run_is_stored_in_it(tmp_path, run):
+    (tmp_path / "text.txt").write_text(PLAIN, encoding="utf-8")
+    shutil.copytree(run, tmp_path / "runs/bpe")
     assert list(read(tmp_path)) == LINES
 
 

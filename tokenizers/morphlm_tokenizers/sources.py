@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from morphlm_tokenizers.errors import InputError, require
+from morphlm_tokenizers.folders import MANIFEST
 from morphlm_tokenizers.gold import looks_like_gold
 from morphlm_tokenizers.hub import hub_errors, is_hub_id
 from morphlm_tokenizers.settings import CorpusSettings
@@ -43,10 +44,13 @@ def read_source(source: str, settings: CorpusSettings) -> Iterator[str]:
 
 
 def _files_in(folder: Path) -> list[Path]:
+    paths = list(folder.rglob("*"))
+    ours = {path.parent for path in paths if path.name == MANIFEST} - {folder}  # as runs/ is, under `--corpus .`
     return sorted(
         path
-        for path in folder.rglob("*")
+        for path in paths
         if path.is_file()
+        and ours.isdisjoint(path.parents)
         and path.stem.lower() not in _NOT_CORPUS
         and not any(part.startswith(".") for part in path.relative_to(folder).parts)
     )
