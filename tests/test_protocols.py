@@ -4,6 +4,7 @@ import json
 import math
 import random
 import re
+import shutil
 from collections import Counter
 from functools import cache
 
@@ -191,3 +192,10 @@ def test_a_model_without_its_head_is_refused(run, tmp_path):
     load_tokenizer(str(run)).save_pretrained(tmp_path)
     with pytest.raises(morphlm.InputError, match="not a whole masked language model"):
         morphlm.evaluate(tmp_path, corpus=run / "held_out.jsonl")
+
+
+def test_a_model_outside_its_run_is_not_scored_on_the_default_training_text(run, corpus, tmp_path, monkeypatch):
+    monkeypatch.setattr("morphlm_tokenizers.corpus.default_corpus", lambda: str(corpus))
+    scores = morphlm.evaluate(shutil.copytree(run / "model", tmp_path / "model"))
+    recorded = json.loads((run / "metrics.json").read_text(encoding="utf-8"))
+    assert (scores["signature"], scores["bpc"]) == (recorded["signature"], pytest.approx(recorded["bpc"]))

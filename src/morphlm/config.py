@@ -88,7 +88,7 @@ class PretrainConfig(
 
 @dataclass(frozen=True, kw_only=True)
 class EvaluateConfig(_Checked, CorpusSettings, ProtocolSettings, LoadSettings):
-    """Score a masked language model on all of a corpus. A run is scored on its held-out text if none is given.
+    """Score a masked language model on all of a corpus. With none, on a run's held-out text, or the default corpus's.
 
     Attributes:
         batch_size: Sequences scored at once. Scores do not depend on it.

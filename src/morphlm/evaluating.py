@@ -1,5 +1,6 @@
 """Score a masked language model."""
 
+import logging
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,8 @@ from morphlm_tokenizers.folders import read_manifest, require_ours_or_empty, wri
 from morphlm_tokenizers.loading import load_tokenizer, locate
 from morphlm_tokenizers.publishing import manifest_of
 
+log = logging.getLogger("morphlm")
+
 
 def evaluate(model: str | Path, config: str | Path | None = None, **settings: Any) -> dict[str, Any]:
     """Score a run, a model folder or a Hub model. Takes the flags of `morphlm evaluate`; returns the metrics."""
@@ -31,7 +34,11 @@ def evaluate(model: str | Path, config: str | Path | None = None, **settings: An
     if folder:
         require_ours_or_empty(folder, "result")
         require(not (folder / METRICS).exists(), f"{folder} already holds a result; choose another --output_dir")
-    metrics, sums = score_checkpoint(source, read_corpus(resolved), resolved)
+    documents = read_corpus(resolved)
+    if not resolved.corpus:
+        log.info("Scoring the held-out part of the default English corpus; name other text with --corpus")
+        documents = documents.split()[1]  # the rest may be this model's training text
+    metrics, sums = score_checkpoint(source, documents, resolved)
     if folder:
         with locked(folder, "result"):
             write_manifest(folder, "result", {})
@@ -54,7 +61,7 @@ def score_checkpoint(source: str, documents: Documents, config: EvaluateConfig) 
 
 def quiet_transformers() -> None:
     """Its bars and load reports would bury our one-line errors, which cover what they warn of."""
-    from transformers.utils import logging
+    from transformers.utils.logging import disable_progress_bar, set_verbosity_error
 
-    logging.disable_progress_bar()
-    logging.set_verbosity_error()
+    disable_progress_bar()
+    set_verbosity_error()
