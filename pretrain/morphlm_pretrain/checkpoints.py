@@ -26,9 +26,13 @@ def save_checkpoint(folder: Path, stepper: Stepper, log: list[tuple[float, int]]
         shutil.rmtree(old)
 
 
+def newest_checkpoint(folder: Path) -> Path | None:
+    return max(folder.glob("step-*"), default=None)
+
+
 def load_checkpoint(folder: Path, stepper: Stepper) -> list[tuple[float, int]]:
     """Restore the newest checkpoint, if there is one, and return its log."""
-    newest = max(folder.glob("step-*"), default=None)
+    newest = newest_checkpoint(folder)
     if newest is None:
         return []
     state = torch.load(newest / "state.pt", map_location="cpu", weights_only=True)

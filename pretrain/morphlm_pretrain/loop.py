@@ -15,7 +15,7 @@ from tqdm import tqdm
 from transformers import PreTrainedModel
 
 from morphlm_pretrain.batches import Batches
-from morphlm_pretrain.checkpoints import load_checkpoint, save_checkpoint
+from morphlm_pretrain.checkpoints import load_checkpoint, newest_checkpoint, save_checkpoint
 from morphlm_pretrain.context_start import start_in_context
 from morphlm_pretrain.initialise import start_local
 from morphlm_pretrain.machine import Machine
@@ -47,7 +47,7 @@ def train(model: ModelSettings, batches: Batches, pad_id: int, machine: Machine,
     local = is_bert and model.init != "stock"
     if local:
         start_local(bert, torch.from_numpy(batches.store.counts))
-        if model.init == "context":
+        if model.init == "context" and not newest_checkpoint(checkpoints):  # which would replace every weight
             start_in_context(bert, batches.store, batches.mask_id)
     stepper = Stepper(bert, batches.settings, machine, local=local, dropout=model.dropout > 0)
     if machine.rank == 0:
