@@ -9,7 +9,6 @@ import sys
 from functools import partial
 from typing import Any
 
-import torch
 from timing import data_dir, timed
 from torch import Tensor, nn
 from transformers import BartConfig, BartForConditionalGeneration
@@ -40,7 +39,7 @@ class StockTransformer(nn.Module):
         return source
 
     def decode(self, source: Tensor, inputs: Tensor) -> tuple[Tensor, None]:
-        causal = nn.Transformer.generate_square_subsequent_mask(inputs.shape[1])
+        causal = nn.Transformer.generate_square_subsequent_mask(inputs.shape[1], inputs.device)
         padding = {"src_key_padding_mask": source == PAD, "memory_key_padding_mask": source == PAD}
         hidden = self.body(
             self.embedding(source), self.embedding(inputs), tgt_mask=causal, tgt_is_causal=True, **padding
@@ -57,16 +56,20 @@ def train(network: Any, batches: list[list[Pair]], settings: NeuralSettings) -> 
         network.zero_grad()
 
 
-def generate(symbols: int, shape: dict[str, Any], pairs: list[Pair], batch_words: int) -> None:
-    """Untrained, so it is given just the steps that each batch's longest gold analysis needs."""
+def stock_bart(symbols: int, shape: dict[str, Any]) -> Any:
     sizes = {"layers": shape["layers"], "attention_heads": shape["heads"], "ffn_dim": 4 * shape["width"]}
     both = {f"{side}_{name}": size for side in ("encoder", "decoder") for name, size in sizes.items()}
-    model = BartForConditionalGeneration(
-        BartConfig(vocab_size=symbols, d_model=shape["width"], pad_token_id=PAD, **both)
-    ).eval()
+    config = BartConfig(vocab_size=symbols, d_model=shape["width"], pad_token_id=PAD, **both)
+    return BartForConditionalGeneration(config).eval()
+
+
+def generate(model: Any, pairs: list[Pair], batch_words: int) -> None:
+    """Untrained, so it is given just the steps that each batch's longest gold analysis needs."""
     pairs = sorted(pairs, key=lambda pair: len(pair[0]))
     for first in range(0, len(pairs), batch_words):
-        source, target = map(pad_rows, zip(*pairs[first : first + batch_words], strict=True))
+        source, target = (
+            pad_rows(side).to(model.device) for side in zip(*pairs[first : first + batch_words], strict=True)
+        )
         model.generate(
             source, attention_mask=source != PAD, num_beams=5, max_new_tokens=target.shape[1], eos_token_id=END
         )
@@ -76,14 +79,15 @@ def main() -> None:
     gold = {row.word: row.morphs for row in read_gold(data_dir() / "sigmorphon2022/ces.word.dev.tsv", GoldSettings())}
     segmenter: Any = load_network(sys.argv[1])
     symbols, shape = len(segmenter.pieces), segmenter.config["shape"]
+    device = segmenter.network.embedding.weight.device
     keep_freed_memory()
     muon, adam = NeuralSettings(), NeuralSettings(segmenter_optimizer="adam")
     entrants = {  # the same words for all; the stock model gets them in batches of like length
         "morphlm, Muon": (copy.deepcopy(segmenter.network), muon, True),
         "morphlm, Adam": (copy.deepcopy(segmenter.network), adam, True),
-        "nn.Transformer, Adam": (StockTransformer(symbols, **shape), adam, False),
+        "nn.Transformer, Adam": (StockTransformer(symbols, **shape).to(device), adam, False),
     }
-    print(f"Training in {'bf16' if has_bf16(torch.device('cpu')) else 'fp32'}, words/s")
+    print(f"Training on {device.type} in {'bf16' if has_bf16(device) else 'fp32'}, words/s")
     for name, (network, settings, packed) in entrants.items():
         batches = epoch_batches(gold, segmenter.pieces, settings, random.Random(0), packed=packed)
         seconds = min(timed(partial(train, network, batches, settings))[0] for _ in range(2))
@@ -92,7 +96,9 @@ def main() -> None:
     plain = NeuralSettings(sample_source=False, sample_target=False)
     pairs = [pair for batch in epoch_batches(gold, segmenter.pieces, plain, random.Random(0)) for pair in batch]
     ours = min(timed(lambda: segmenter.segment(list(gold)))[0] for _ in range(3))
-    stock = min(timed(partial(generate, symbols, shape, pairs, size))[0] for size in (128, 256, 512))
+    model = stock_bart(symbols, shape).to(device)
+    sizes = (128, 256, 512) if device.type == "cpu" else (1024, 2048, 4096)
+    stock = min(timed(partial(generate, model, pairs, size))[0] for size in sizes)
     print(f"Beam 5, words/s: morphlm {len(gold) / ours:,.0f}, generate {len(gold) / stock:,.0f}: {stock / ours:.1f}x")
 
 

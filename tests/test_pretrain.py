@@ -56,27 +56,22 @@ def test_pretrain_py_runs_under_accelerate_launch_on_every_core(corpus, tmp_path
     assert torch.cuda.is_available() or torch.get_num_threads() == 1 or "(1 threads)" not in done.stderr
 
 
+def torchrun(processes, settings, **environment):
+    local = {"rdzv_backend": "c10d", "rdzv_endpoint": "127.0.0.1:0", "local_addr": "127.0.0.1"}
+    command = [BIN / "torchrun", *flags(local | {"nproc_per_node": processes}), "pretrain.py", "--json"]
+    loopback = dict.fromkeys(("GLOO_SOCKET_IFNAME", "NCCL_SOCKET_IFNAME"), "lo0" if sys.platform == "darwin" else "lo")
+    environment = os.environ | loopback | environment
+    done = subprocess.run(
+        [*command, *flags(settings)], cwd=ROOT, env=environment, capture_output=True, text=True, timeout=200
+    )
+    assert done.returncode == 0, done.stderr
+    return done
+
+
 def test_two_processes_give_the_curve_and_scores_of_one(tiny, tmp_path):
     settings = tiny | {"tokenizer": "bpe", "batch_size": 7, "micro_batch_size": 2}
     alone = morphlm.pretrain(**settings, output_dir=tmp_path / "one")
-    command = [
-        BIN / "torchrun",
-        "--nproc_per_node",
-        "2",
-        "--rdzv_backend",
-        "c10d",
-        "--rdzv_endpoint",
-        "127.0.0.1:0",
-        "--local_addr",
-        "127.0.0.1",
-    ]
-    command += ["pretrain.py", "--json", *flags(settings), "--output_dir", tmp_path / "two"]
-    environment = os.environ | {
-        "ACCELERATE_USE_CPU": "true",
-        "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
-    }
-    done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True, timeout=200)
-    assert done.returncode == 0, done.stderr
+    done = torchrun(2, settings | {"output_dir": tmp_path / "two"}, ACCELERATE_USE_CPU="true")
     assert "2 x cpu" in done.stderr
     assert losses(tmp_path / "two") == pytest.approx(losses(tmp_path / "one"), abs=1e-4)
     assert json.loads(done.stdout)["word_bpc"] == pytest.approx(alone["word_bpc"], abs=1e-4)

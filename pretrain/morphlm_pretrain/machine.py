@@ -3,12 +3,13 @@
 import os
 from collections.abc import Callable
 from datetime import timedelta
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import psutil
 import torch
 from accelerate import Accelerator, InitProcessGroupKwargs
 from accelerate.utils import broadcast_object_list
+from numpy.typing import NDArray
 
 from morphlm_pretrain.settings import MachineSettings
 from morphlm_tokenizers.errors import InputError, require
@@ -49,6 +50,11 @@ class Machine:
 
     def autocast(self) -> torch.autocast:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.bf16, cache_enabled=False)
+
+    def send(self, array: NDArray[Any]) -> torch.Tensor:
+        """Only from pinned memory does a copy not wait for the GPU's earlier work."""
+        tensor = torch.from_numpy(array)
+        return tensor.pin_memory().to(self.device, non_blocking=True) if self.device.type == "cuda" else tensor
 
     def on_main(self, work: Callable[[], T]) -> T:
         """Do `work` in the first process only. All get its result, or its complaint about the input."""

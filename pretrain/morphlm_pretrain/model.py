@@ -4,6 +4,7 @@ The weights are the stock model's own, so its checkpoint needs no conversion. On
 layer's queries and the vocabulary head. Packed rows have no padding, so there is no attention mask.
 """
 
+import math
 from typing import Any
 
 import torch
@@ -61,6 +62,9 @@ class MaskedLoss(nn.Module):
         head = self.bert.cls.predictions
         features = head.transform(self._layer(last, masked.unflatten(0, positions.shape), hidden)).flatten(0, 1)
         weight, bias = head.decoder.weight.to(hidden.dtype), head.decoder.bias.to(hidden.dtype)
+        if weight.is_cuda:  # the fast products want rows of a multiple of 8; an id of no probability changes nothing
+            spare = -len(bias) % 8
+            weight, bias = functional.pad(weight, (0, 0, 0, spare)), functional.pad(bias, (0, spare), value=-math.inf)
         return VocabularyLoss.apply(self.product, features.to(hidden.dtype), weight, bias, targets.flatten())
 
     def _layer(self, layer: Any, queries: Tensor, context: Tensor) -> Tensor:
@@ -85,7 +89,11 @@ class MaskedLoss(nn.Module):
         return self._add_and_norm(layer.output, inner, attended)
 
     def _add_and_norm(self, block: Any, x: Tensor, residual: Tensor) -> Tensor:
-        return block.LayerNorm(block.dropout(self._linear(block.dense, x)) + residual)
+        x, norm = block.dropout(self._linear(block.dense, x)) + residual, block.LayerNorm
+        if not x.is_cuda:
+            return norm(x)
+        with torch.autocast("cuda", enabled=False):  # which would put the residual stream back in fp32
+            return functional.layer_norm(x, x.shape[2:], norm.weight.to(x.dtype), norm.bias.to(x.dtype), norm.eps)
 
     def _linear(self, layer: nn.Linear, x: Tensor) -> Tensor:
         if x.device.type != "cpu":

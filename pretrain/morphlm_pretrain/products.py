@@ -24,7 +24,7 @@ def float_product(left: Tensor, right: Tensor, bias: Tensor | None = None) -> Te
     # `right`, which only pays for a long `left`.
     if left.device.type == "cpu" and left.dtype in _ONEDNN_TYPES and 4 * len(left) >= right.shape[1]:
         return torch.ops.mkldnn._linear_pointwise(left, right.T, bias, "none", [], "")
-    return (left @ right).add_(bias)
+    return torch.addmm(bias, left, right) if left.is_cuda else (left @ right).add_(bias)
 
 
 class Linear(torch.autograd.Function):

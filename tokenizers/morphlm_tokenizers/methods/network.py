@@ -12,6 +12,7 @@ from morphlm_tokenizers.methods import METHODS
 from morphlm_tokenizers.neural import spelling, tagging
 from morphlm_tokenizers.neural.examples import set_aside
 from morphlm_tokenizers.neural.reranking import known_tables, make_ensemble
+from morphlm_tokenizers.neural.trainer import on_device
 from morphlm_tokenizers.runtime import segmenters
 from morphlm_tokenizers.runtime.ensemble import Ensemble
 from morphlm_tokenizers.runtime.neural_segmenter import NeuralSegmenter
@@ -27,7 +28,7 @@ def load_network(name: str) -> NeuralSegmenter:
     folder = Path(locate(name, "segmenter"))
     config, weights = folder / FILES["segmenter_file"], folder / FILES["weights_file"]
     require(config.is_file() and weights.is_file(), f"{folder} holds no trained neural segmenter")
-    return segmenters.load(config.read_bytes(), weights.read_bytes())
+    return on_device(segmenters.load(config.read_bytes(), weights.read_bytes()))
 
 
 def learn(method: str, data: TrainingData, settings: TokenizerSettings) -> tuple[NeuralSegmenter, dict[str, Any]]:

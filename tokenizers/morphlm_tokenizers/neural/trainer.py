@@ -36,12 +36,19 @@ class Course:
     steps: int  # unless the settings say otherwise
 
 
+def on_device(segmenter: NeuralSegmenter) -> NeuralSegmenter:
+    """One process trains or runs a segmenter, so accelerate only picks the device."""
+    if use_cuda():
+        torch.backends.cudnn.allow_tf32 = False  # an LSTM would round to 10 bits, and could cut unlike a CPU
+    segmenter.network.to(Accelerator(cpu=not use_cuda(), mixed_precision="no").device)
+    return segmenter
+
+
 def train_network(
     segmenter: NeuralSegmenter, course: Course, dev: Examples, settings: TokenizerSettings
 ) -> dict[str, Any]:
     """Leaves the network at its best dev distance, or without dev words at its last step."""
-    # One process trains a segmenter, so accelerate only picks the device.
-    network = segmenter.network.to(Accelerator(cpu=not use_cuda(), mixed_precision="no").device)
+    network = on_device(segmenter).network
     keep_freed_memory()
     optimizers = make_optimizers(network, settings)
     settings = replace(settings, segmenter_steps=settings.segmenter_steps or course.steps)

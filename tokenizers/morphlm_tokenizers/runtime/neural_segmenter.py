@@ -16,6 +16,7 @@ import torch
 from .align import MAX_WORD_CHARS, Morphs, lower_case, surface_morphs
 
 MAX_LANES = 4  # a quarter of the work holds the interpreter's lock
+GPU_BATCH_FACTOR = 16  # a GPU waits for Python unless each operation is large
 CLOSE_CALL = 1e-3  # relative; far above what rounding can move
 _LOADED_IN = os.getpid()
 
@@ -102,13 +103,16 @@ class NeuralSegmenter(ABC):
 
     def _in_batches(self, network: Any, words: Sequence[str], size: int, hasty: bool) -> list[NBest]:
         order = sorted(range(len(words)), key=lambda i: -len(words[i]))
-        batches = [order[first : first + self.batch_words] for first in range(0, len(order), self.batch_words)]
+        on_gpu = next(network.parameters()).is_cuda
+        step = self.batch_words * (GPU_BATCH_FACTOR if on_gpu else 1)
+        batches = [order[first : first + step] for first in range(0, len(order), step)]
 
         @torch.inference_mode()
         def search(batch: list[int]) -> list[NBest]:
             return self.search(network, [self.fold(words[i]) for i in batch], size, hasty)
 
-        found = dict(zip(order, chain.from_iterable(_in_lanes(search, batches)), strict=True))
+        results = map(search, batches) if on_gpu else _in_lanes(search, batches)
+        found = dict(zip(order, chain.from_iterable(results), strict=True))
         return [found[i] for i in range(len(words))]
 
     def fold(self, word: str) -> str:
