@@ -19,11 +19,17 @@ SIZES = (3_000, 30_000)
 MAX_SECONDS = 2  # for the smaller sample, if the larger is to be tried
 
 
-def main() -> None:
-    corpus, *folders = sys.argv[1:]
+def word_types(corpus: str) -> list[str]:
+    """In a random order."""
     counts = count_words(read_corpus(CorpusSettings(corpus=[corpus], lowercase=True)).batches())
     words = sorted({word.strip() for word in counts if word.strip().isalpha()})
     random.Random(0).shuffle(words)
+    return words
+
+
+def main() -> None:
+    corpus, *folders = sys.argv[1:]
+    words = word_types(corpus)
     for folder in folders:
         segmenter = load_segmenter(folder)
         for sample in (words[:size] for size in SIZES):
