@@ -82,7 +82,7 @@ def test_a_step_in_integers_repeats_and_follows_the_step_in_floats(threads, requ
         machine = Machine(MachineSettings(precision="fp32", num_threads=threads))
         machine.int16 = integers
         stepper = Stepper(copy.deepcopy(start), TrainSettings(), machine, local=False)
-        stepper.optimizer.zero_grad = lambda **_: None
+        stepper.optimizer.zero_grad = lambda: None
         assert stepper.precision == ("int16" if integers else "fp32")
         losses[name] = float(stepper(batch, 0.0))
         gradients[name] = [parameter.grad for parameter in stepper.parameters]

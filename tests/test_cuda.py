@@ -43,21 +43,20 @@ def on_cpu(*arguments):
 
 
 @pytest.mark.parametrize(("precision", "error"), [("fp32", 1e-4), ("bf16", 0.05)])
-def test_replayed_steps_have_stock_berts_gradients(precision, error):
+def test_steps_have_stock_berts_gradients(precision, error):
     torch.manual_seed(0)
     bert, machine = build_bert(SMALL, 50, 0), Machine(MachineSettings(precision=precision, micro_batch_size=2))
     stepper, found = Stepper(bert, TrainSettings(max_grad_norm=None), machine, local=False), []
     stepper.optimizer.register_step_pre_hook(
         lambda *_: found.append(torch.cat([p.grad.flatten() for p in bert.parameters()]).cpu())
     )
-    for seed, slots in enumerate([4, 4, 6, 4, 6, 6]):
+    for seed, slots in enumerate([4, 4, 6]):
         batch, stock = random_batch(seed, slots), copy.deepcopy(bert).cpu()
         inputs, positions, targets = map(torch.from_numpy, batch[:3])
         loss = stock(input_ids=inputs, labels=torch.full_like(inputs, NO_TARGET).scatter(1, positions, targets)).loss
         expected = torch.cat([gradient.flatten() for gradient in torch.autograd.grad(loss, [*stock.parameters()])])
         assert stepper(batch, 1e-2).item() == pytest.approx(loss.item(), rel=error / 5)
         assert (found[-1] - expected).norm() < error * expected.norm()
-    assert len(stepper.backward.recordings) == 4
 
 
 def test_a_step_never_waits_for_the_gpu():

@@ -70,7 +70,7 @@ def test_the_step_is_the_same_however_rows_are_accumulated():
         bert = build_bert(SMALL, 50, 0)
         machine = Machine(MachineSettings(precision="fp32", micro_batch_size=rows))
         stepper = Stepper(bert, TrainSettings(), machine, local=False)
-        stepper.optimizer.zero_grad = lambda **_: None
+        stepper.optimizer.zero_grad = lambda: None
         outcomes.append((stepper(example_batch(), 1e-3), [parameter.grad for parameter in bert.parameters()]))
     torch.testing.assert_close(*outcomes)
     assert outcomes[0][0] == pytest.approx(np.log(50), abs=0.2)

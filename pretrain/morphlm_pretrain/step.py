@@ -11,7 +11,6 @@ from torch import Tensor
 from transformers import BertForMaskedLM, PreTrainedModel
 
 from morphlm_pretrain.batches import NO_TARGET, Batch
-from morphlm_pretrain.graphs import Replayed
 from morphlm_pretrain.initialise import position_writers
 from morphlm_pretrain.machine import Machine
 from morphlm_pretrain.model import MaskedLoss
@@ -41,9 +40,6 @@ class Stepper:
         self.pool = ThreadPoolExecutor(self.lanes)
         loss = MaskedLoss(bert, avx2=integers) if own_step else StockLoss(bert)
         self.loss, self.dropout = machine.accelerator.prepare(loss.train()), dropout
-        # ModernBERT's shapes depend on the data, and the wrapper for several processes has hooks in Python.
-        self.recorded = machine.device.type == "cuda" and own_step and self.loss is loss
-        self.backward = Replayed(self._backward) if self.recorded else self._backward
         self.optimizer = _optimizer(bert, settings)
         self.parameters = [parameter for parameter in bert.parameters() if parameter.requires_grad]
 
@@ -64,21 +60,18 @@ class Stepper:
         for group in self.optimizer.param_groups:
             group["lr"] = learning_rate * group["factor"]
         self.optimizer.step()
-        self.optimizer.zero_grad(set_to_none=not self.recorded)
+        self.optimizer.zero_grad()
         return total
 
-    def _tensors(self, batch: Batch, rows: Rows) -> list[Tensor]:
-        """The arguments of `_loss`."""
-        count = np.array(max(1, (batch.targets != NO_TARGET).sum()))
-        return [self.machine.send(x) for x in (batch.inputs[rows], batch.positions[rows], batch.targets[rows], count)]
-
-    def _loss(self, inputs: Tensor, positions: Tensor, targets: Tensor, count: Tensor) -> Tensor:
-        """These rows' share of the mean over the whole batch's `count` targets, however its rows are dealt out."""
+    def _loss(self, batch: Batch, rows: Rows) -> Tensor:
+        """These rows' share of the mean over the whole batch's targets, however its rows are dealt out."""
+        arrays = (batch.inputs, batch.positions, batch.targets)
+        tensors = [self.machine.send(array[rows]) for array in arrays]
         with self.machine.autocast():
-            return self.loss(inputs, positions, targets) / count
+            return self.loss(*tensors) / max(1, int((batch.targets != NO_TARGET).sum()))
 
-    def _backward(self, *tensors: Tensor) -> Tensor:
-        loss = self._loss(*tensors)
+    def _backward(self, batch: Batch, rows: Rows) -> Tensor:
+        loss = self._loss(batch, rows)
         (loss * self.machine.processes).backward()  # gradients are then averaged over the processes
         return loss.detach()
 
@@ -86,18 +79,18 @@ class Stepper:
         """Each lane has its own cores and rows. They need not meet, or trade cache, after every operation."""
         first, *others = np.array_split(rows, min(self.lanes, len(rows)))
         if not others:
-            return self.backward(*self._tensors(batch, rows))
+            return self._backward(batch, rows)
         threads = torch.get_num_threads()
 
         def other_lane(part: Rows) -> tuple[Tensor, tuple[Tensor, ...]]:
             torch.set_num_threads(threads // self.lanes)
-            loss = self._loss(*self._tensors(batch, part))
+            loss = self._loss(batch, part)
             return loss.detach(), torch.autograd.grad(loss, self.parameters)
 
         torch.set_num_threads(threads // self.lanes)
         try:
             pending = self.pool.map(other_lane, others)
-            total = self._backward(*self._tensors(batch, first))
+            total = self._backward(batch, first)
             results = list(pending)
         finally:
             torch.set_num_threads(threads)
