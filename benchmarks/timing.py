@@ -7,9 +7,6 @@ import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
 def data_dir() -> Path:
@@ -19,7 +16,7 @@ def data_dir() -> Path:
     return Path(os.environ["MORPHLM_DATA"])
 
 
-def timed(work: Callable[[], T]) -> tuple[float, T]:
+def timed[T](work: Callable[[], T]) -> tuple[float, T]:
     start = time.perf_counter()
     result = work()
     if (torch := sys.modules.get("torch")) and torch.cuda.is_initialized():

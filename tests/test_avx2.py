@@ -86,7 +86,7 @@ def test_a_step_in_integers_repeats_and_follows_the_step_in_floats(threads, requ
         assert stepper.precision == ("int16" if integers else "fp32")
         losses[name] = float(stepper(batch, 0.0))
         gradients[name] = [parameter.grad for parameter in stepper.parameters]
-    assert all(map(torch.equal, gradients["integers"], gradients["again"]))
+    assert all(map(torch.equal, gradients["integers"], gradients["again"], strict=True))
     assert losses["integers"] == pytest.approx(losses["floats"], rel=1e-4)
     for ours, exact in zip(gradients["integers"], gradients["floats"], strict=True):
         assert (ours - exact).norm() <= 2e-3 * exact.norm() + 1e-8

@@ -113,7 +113,7 @@ def test_gradients_in_bf16_follow_those_in_fp32(monkeypatch):
 
 @pytest.mark.parametrize("inner", [8, 12], ids=["near square", "wide"])
 def test_muon_steps_as_torchs_does(monkeypatch, inner):
-    monkeypatch.setattr(torch.Tensor, "bfloat16", torch.Tensor.clone)  # keeps the oracle in fp32
+    monkeypatch.setattr(torch, "bfloat16", torch.float32)  # keeps the oracle in fp32
     torch.manual_seed(0)
     ours = torch.nn.Sequential(torch.nn.Linear(6, inner, bias=False), torch.nn.Linear(inner, 6, bias=False))
     stock, x = copy.deepcopy(ours), torch.randn(64, 6)

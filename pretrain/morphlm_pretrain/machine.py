@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 from datetime import timedelta
-from typing import Any, TypeVar
+from typing import Any
 
 import psutil
 import torch
@@ -14,8 +14,6 @@ from numpy.typing import NDArray
 from morphlm_pretrain.settings import MachineSettings
 from morphlm_tokenizers.errors import InputError, require
 from morphlm_tokenizers.hardware import has_bf16, use_cuda
-
-T = TypeVar("T")
 
 
 class Machine:
@@ -56,7 +54,7 @@ class Machine:
         tensor = torch.from_numpy(array)
         return tensor.pin_memory().to(self.device, non_blocking=True) if self.device.type == "cuda" else tensor
 
-    def on_main(self, work: Callable[[], T]) -> T:
+    def on_main[T](self, work: Callable[[], T]) -> T:
         """Do `work` in the first process only. All get its result, or its complaint about the input."""
         if self.processes == 1:
             return work()

@@ -26,7 +26,7 @@ class TokenStore:
     separator: int
 
     @classmethod
-    def open(cls, folder: Path) -> "TokenStore":
+    def open(cls, folder: Path) -> TokenStore:
         facts = read_json(folder / "store.json")
         starts = np.memmap(folder / "word_starts.bin", np.bool_, "r") if facts["word_starts"] else None
         ids = np.memmap(folder / "ids.bin", facts["dtype"], "r")

@@ -83,5 +83,5 @@ def _segment(
         sentences = [row.split() for row in batch]
         analyses: Iterable[Iterable[Morphs]] = segment_sentences(segmenter, sentences)
         if surface:
-            analyses = map(partial(map, cache(surface_morphs)), sentences, analyses)
+            analyses = map(partial(map, cache(surface_morphs)), sentences, analyses, strict=True)
         yield "\n".join(f"{row}\t{' '.join(map(' @@'.join, cut))}" for row, cut in zip(batch, analyses, strict=True))

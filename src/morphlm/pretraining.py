@@ -124,7 +124,7 @@ def _tokenizer(config: PretrainConfig, folder: Path) -> HfTokenizer:
 
 
 def _save_model(
-    config: PretrainConfig, folder: Path, trained: "Trained", tokenizer: HfTokenizer, store: TokenStore, batch_size: int
+    config: PretrainConfig, folder: Path, trained: Trained, tokenizer: HfTokenizer, store: TokenStore, batch_size: int
 ) -> None:
     losses, tokens = np.array(trained.log).T
     seen = tokens.cumsum()

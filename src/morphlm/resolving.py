@@ -4,7 +4,7 @@ import dataclasses
 import difflib
 from collections.abc import Mapping
 from pathlib import Path, PurePath
-from typing import Any, TypeVar, get_args, get_origin
+from typing import Any, get_args, get_origin
 
 import yaml
 from jsonargparse import ArgumentError, ArgumentParser
@@ -17,10 +17,7 @@ _INSTALLED = Path(__file__).parent / "configs"
 PRESETS = _INSTALLED if _INSTALLED.is_dir() else Path(__file__).parents[2] / "configs"
 
 
-Config = TypeVar("Config")
-
-
-def resolve(
+def resolve[Config](
     config_type: type[Config],
     config: str | PurePath | None,
     overrides: Mapping[str, Any],

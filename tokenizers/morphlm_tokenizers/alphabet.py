@@ -23,7 +23,7 @@ class Alphabet:
     symbols: tuple[str, ...]
 
     @classmethod
-    def of(cls, counts: Mapping[str, int]) -> "Alphabet":
+    def of(cls, counts: Mapping[str, int]) -> Alphabet:
         seen: Counter[str] = Counter()
         by_count: dict[int, list[str]] = {}
         for word, count in counts.items():

@@ -53,11 +53,11 @@ class Documents:
         """Names the content and its order, whatever files it came from."""
         return xxhash.xxh3_64_hexdigest(self.rows["split_key"].astype("<u8").tobytes())
 
-    def sample(self, chars: int | None) -> "Documents":
+    def sample(self, chars: int | None) -> Documents:
         """About `chars` characters of documents picked by their hash, so the same for every seed."""
         return replace(self, rows=_sample(self.rows, chars))
 
-    def split(self) -> tuple["Documents", "Documents"]:
+    def split(self) -> tuple[Documents, Documents]:
         """Training and held-out documents. Copies of a document fall on one side."""
         keys, group, copies = np.unique(self.rows["split_key"], return_inverse=True, return_counts=True)
         require(len(keys) > 1, "the corpus has only one distinct document, so nothing can be held out")

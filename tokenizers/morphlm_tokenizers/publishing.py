@@ -41,7 +41,7 @@ def manifest_of(source: str) -> dict[str, Any]:
     with hub_errors(f"{source}: cannot be read from the Hub"):
         try:
             return read_manifest(Path(hf_hub_download(source, MANIFEST)).parent)
-        except (EntryNotFoundError, HfHubHTTPError):  # if the repository is missing too, loading it will say so
+        except EntryNotFoundError, HfHubHTTPError:  # if the repository is missing too, loading it will say so
             return {}
 
 

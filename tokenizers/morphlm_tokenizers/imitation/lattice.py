@@ -20,7 +20,7 @@ class Lattice(NamedTuple):
     words: NDArray[np.int64]  # start and end
     counts: Floats
 
-    def cut(self, forced: Flags) -> "Lattice":
+    def cut(self, forced: Flags) -> Lattice:
         """Without the edges that cross a forced cut."""
         passed = forced.cumsum()
         return self._replace(edges=self.edges[passed[self.edges[:, 1] - 1] == passed[self.edges[:, 0]]])
