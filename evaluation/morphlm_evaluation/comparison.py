@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from scipy.stats import ttest_ind
 
 from morphlm_evaluation.bootstrap import interval, p_value, ratio, resampled_sums
 from morphlm_evaluation.results import RATIOS, Sums, ratio_parts, signature_differences
@@ -139,8 +140,6 @@ def _difference(metric: str, first: list[Result], second: list[Result], drawn: N
 
 
 def _welch(a: list[float], b: list[float]) -> float:
-    from scipy.stats import ttest_ind
-
     with warnings.catch_warnings(action="ignore"):  # about seeds that agree exactly
         return float(np.nan_to_num(ttest_ind(a, b, equal_var=False).pvalue, nan=1.0))
 

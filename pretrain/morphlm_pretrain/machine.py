@@ -8,6 +8,7 @@ from typing import Any
 import psutil
 import torch
 from accelerate import Accelerator, InitProcessGroupKwargs
+from accelerate.tracking import get_available_trackers
 from accelerate.utils import broadcast_object_list
 from numpy.typing import NDArray
 
@@ -21,8 +22,6 @@ class Machine:
         self.settings = settings
         cuda = use_cuda()
         if settings.report_to:
-            from accelerate.tracking import get_available_trackers
-
             names = [str(name) for name in get_available_trackers()]
             require(settings.report_to in names, f"--report_to {settings.report_to}: not installed; found {names}")
         # Autocast is ours: accelerate fixes its precision for the life of the process, and a study may vary it.

@@ -14,6 +14,7 @@ from transformers import BertConfig, BertForMaskedLM
 
 from morphlm_pretrain.products import Linear, Product, VocabularyLoss, float_product
 from morphlm_pretrain.settings import ModelSettings
+lazy from morphlm_pretrain.avx2 import attention, int16
 
 
 def shape_of(settings: ModelSettings, vocab_size: int, pad_id: int) -> dict[str, int]:
@@ -42,8 +43,6 @@ class MaskedLoss(nn.Module):
         self.product: Product = float_product
         self.own_attention = None
         if avx2:  # numba is slow to import
-            from morphlm_pretrain.avx2 import attention, int16
-
             self.product, self.own_attention = int16.product, attention.Attention.apply
 
     def forward(self, inputs: Tensor, positions: Tensor, targets: Tensor) -> Tensor:

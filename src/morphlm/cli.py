@@ -14,6 +14,12 @@ from typing import Any
 import morphlm
 from morphlm.flags import parse_command
 from morphlm_tokenizers.errors import InputError, TrainingError
+lazy from morphlm import printing
+lazy from morphlm_tokenizers.gold import MAX_ROW_CHARS
+lazy from morphlm_tokenizers.loading import load_segmenter
+lazy from morphlm_tokenizers.runtime.align import Morphs, surface_morphs
+lazy from morphlm_tokenizers.segmenter import segment_sentences
+lazy from morphlm_tokenizers.textfile import read_lines
 
 SEGMENT_BATCH = 50_000
 log = logging.getLogger("morphlm")
@@ -47,8 +53,6 @@ def _run(command: str, flags: dict[str, Any]) -> Iterator[str]:
     if command == "segment":
         yield from _segment(**flags)
         return
-    from morphlm import printing
-
     formats: dict[str, Callable[[Any], str]] = {
         "train-tokenizer": printing.format_tokenizer,
         "score": printing.format_scores,
@@ -70,12 +74,6 @@ def _segment(
     surface: bool = False,
     trust_remote_code: bool = False,
 ) -> Iterator[str]:
-    from morphlm_tokenizers.gold import MAX_ROW_CHARS
-    from morphlm_tokenizers.loading import load_segmenter
-    from morphlm_tokenizers.runtime.align import Morphs, surface_morphs
-    from morphlm_tokenizers.segmenter import segment_sentences
-    from morphlm_tokenizers.textfile import read_lines
-
     segmenter = load_segmenter(tokenizer, trust_remote_code=trust_remote_code)
     lines = read_lines(Path(input).expanduser() if input and input != "-" else None, encoding, MAX_ROW_CHARS)
     rows = (row for line in lines if (row := line.strip().partition("\t")[0].strip()))

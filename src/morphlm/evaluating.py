@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+lazy from transformers.utils.logging import disable_progress_bar, set_verbosity_error
 
 from morphlm.config import EvaluateConfig
 from morphlm.resolving import resolve
@@ -16,6 +17,8 @@ from morphlm_tokenizers.errors import require
 from morphlm_tokenizers.folders import read_manifest, require_ours_or_empty, write_manifest
 from morphlm_tokenizers.loading import load_tokenizer, locate
 from morphlm_tokenizers.publishing import manifest_of
+lazy from morphlm_evaluation.language_model import score_model
+lazy from morphlm_evaluation.masked_lm import MaskedLM, load_model
 
 log = logging.getLogger("morphlm")
 
@@ -47,9 +50,6 @@ def evaluate(model: str | Path, config: str | Path | None = None, **settings: An
 
 
 def score_checkpoint(source: str, documents: Documents, config: EvaluateConfig) -> tuple[dict[str, Any], Sums]:
-    from morphlm_evaluation.language_model import score_model
-    from morphlm_evaluation.masked_lm import MaskedLM, load_model
-
     quiet_transformers()
     tokenizer = load_tokenizer(source, trust_remote_code=config.trust_remote_code)
     model = MaskedLM(load_model(source, trust_remote_code=config.trust_remote_code), tokenizer, config.batch_size)
@@ -61,7 +61,5 @@ def score_checkpoint(source: str, documents: Documents, config: EvaluateConfig) 
 
 def quiet_transformers() -> None:
     """Its bars and load reports would bury our one-line errors, which cover what they warn of."""
-    from transformers.utils.logging import disable_progress_bar, set_verbosity_error
-
     disable_progress_bar()
     set_verbosity_error()

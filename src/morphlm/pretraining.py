@@ -5,7 +5,7 @@ import shutil
 from contextlib import ExitStack
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import yaml
@@ -25,9 +25,9 @@ from morphlm_tokenizers.gold_sets import load_gold
 from morphlm_tokenizers.loading import HfTokenizer, load_segmenter, load_tokenizer, locate
 from morphlm_tokenizers.methods import LEAVE_AS_IS, METHODS
 from morphlm_tokenizers.publishing import check_access, manifest_of, push_folder
-
-if TYPE_CHECKING:
-    from morphlm_pretrain.loop import Trained
+lazy from morphlm_pretrain.batches import Batches
+lazy from morphlm_pretrain.loop import Trained, train
+lazy from morphlm_pretrain.machine import Machine
 
 log = logging.getLogger("morphlm")
 
@@ -46,10 +46,6 @@ def run(config: PretrainConfig) -> dict[str, Any]:
     else:
         locate(config.tokenizer, "method")
     folder = Path(config.output_dir or f"runs/{Path(config.tokenizer).name}").expanduser()
-
-    from morphlm_pretrain.batches import Batches
-    from morphlm_pretrain.loop import train
-    from morphlm_pretrain.machine import Machine
 
     quiet_transformers()
     machine = Machine(config, str(folder))

@@ -4,6 +4,7 @@ from typing import Any
 
 from morphlm_evaluation.segmentation_tables import score_tables
 from morphlm_evaluation.tables import to_markdown
+lazy from morphlm.studies.report import study_tables
 
 
 def format_tokenizer(manifest: dict[str, Any]) -> str:
@@ -48,7 +49,5 @@ def format_scores(scores: dict[str, Any]) -> str:
 
 
 def format_study(results: dict[str, Any]) -> str:
-    from morphlm.studies.report import study_tables
-
     tables = [to_markdown(table) for corpus in results["corpora"] for table in study_tables(corpus)]
     return "\n\n".join([*tables, f"Report: {results['report']}"])

@@ -6,6 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from typing import Any
 
+lazy import pyarrow
+lazy import pyarrow.compute
+
 from morphlm_tokenizers.frontend import MAX_WORD_CHARS, split_words
 
 BATCHES_AT_ONCE = 32
@@ -25,8 +28,6 @@ def count_words(batches: Iterable[list[str]]) -> Counter[str]:
 
 def _count_chunks(batches: Iterable[list[str]]) -> Iterator[tuple[str, int]]:
     """Arrow counts outside Python's lock. A chunk may be yielded more than once."""
-    import pyarrow
-    import pyarrow.compute
 
     def count(texts: list[str]) -> Any:
         chunks = pyarrow.compute.split_pattern(pyarrow.array(texts, pyarrow.large_string()), " ").flatten()

@@ -4,6 +4,8 @@ import os
 import re
 from pathlib import Path
 
+lazy import pooch
+
 from morphlm_tokenizers.errors import InputError, require
 from morphlm_tokenizers.folders import cache_dir
 from morphlm_tokenizers.gold import GoldRow, read_gold
@@ -39,8 +41,6 @@ def fetch(name: str, default_split: str) -> Path:
     url = f"{os.environ.get('MORPHLM_SIGMORPHON_URL', URL)}/{COMMIT}/data/{surprise}{file}"
     path = cache_dir(f"sigmorphon2022-{COMMIT[:12]}") / file
     if not path.exists():
-        import pooch
-
         pooch.get_logger().setLevel("WARNING")
         try:
             pooch.retrieve(url, known_hash=None, fname=file, path=path.parent)  # the commit pins the content

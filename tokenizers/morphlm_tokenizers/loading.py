@@ -5,6 +5,7 @@ from typing import Any
 
 import xxhash
 from tokenizers import Tokenizer
+lazy from transformers import AutoTokenizer
 
 from morphlm_tokenizers.errors import require
 from morphlm_tokenizers.folders import read_manifest
@@ -30,8 +31,6 @@ def locate(name: str, what: str) -> str:
 
 def load_tokenizer(name: str, *, trust_remote_code: bool = False) -> HfTokenizer:
     source = locate(name, "tokenizer")
-    from transformers import AutoTokenizer
-
     with hub_errors(f"{name}: cannot be loaded as a tokenizer"):
         tokenizer = AutoTokenizer.from_pretrained(source, trust_remote_code=trust_remote_code)
     require(tokenizer.is_fast, f"{name}: this tokenizer gives no character offsets, which scoring needs")

@@ -4,6 +4,10 @@ import logging
 from pathlib import Path
 from typing import Any
 
+lazy from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, get_token, hf_hub_download
+lazy from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError, RepositoryNotFoundError
+lazy from huggingface_hub.utils import validate_repo_id
+
 from morphlm_tokenizers.card import write_card
 from morphlm_tokenizers.errors import InputError, require
 from morphlm_tokenizers.folders import MANIFEST, WORD_CACHE, read_json, read_manifest
@@ -35,9 +39,6 @@ def manifest_of(source: str) -> dict[str, Any]:
     """The manifest of a folder or Hub repository; empty if morphlm did not write it."""
     if Path(source).is_dir():
         return read_manifest(Path(source))
-    from huggingface_hub import hf_hub_download
-    from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError
-
     with hub_errors(f"{source}: cannot be read from the Hub"):
         try:
             return read_manifest(Path(hf_hub_download(source, MANIFEST)).parent)
@@ -47,10 +48,6 @@ def manifest_of(source: str) -> dict[str, Any]:
 
 def check_access(repo: str, public: bool, kind: str) -> None:
     """Find what would stop the push of a `tokenizer` or a `model` before any time is spent on training."""
-    from huggingface_hub import HfApi, get_token
-    from huggingface_hub.errors import RepositoryNotFoundError
-    from huggingface_hub.utils import validate_repo_id
-
     with hub_errors(f"cannot push to {repo}"):
         validate_repo_id(repo)
         require("/" in repo, f"cannot push to {repo}: name the repository as owner/name")
@@ -75,8 +72,6 @@ def push_folder(folder: Path, repo: str, public: bool, language: str | None = No
     manifest = read_manifest(source)
     require(manifest.get("kind") in ("tokenizer", "model"), f"{folder} is not a morphlm tokenizer, model or run")
     check_access(repo, public, manifest["kind"])
-
-    from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi
 
     scores = source.parent / "metrics.json"
     metrics = read_json(scores) if manifest["kind"] == "model" and scores.is_file() else {}

@@ -13,6 +13,10 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
+lazy import datasets
+lazy import pyarrow
+lazy import pyarrow.parquet
+
 from morphlm_tokenizers.errors import InputError, require
 from morphlm_tokenizers.folders import MANIFEST
 from morphlm_tokenizers.gold import looks_like_gold
@@ -179,9 +183,6 @@ def _text_of(where: object, row: object, column: str) -> str:
 
 
 def _read_parquet(path: Path, column: str) -> Iterator[str]:
-    import pyarrow
-    import pyarrow.parquet
-
     try:
         with pyarrow.parquet.ParquetFile(path) as file:
             name = _find_column(path, file.schema_arrow.names, column)
@@ -192,8 +193,6 @@ def _read_parquet(path: Path, column: str) -> Iterator[str]:
 
 
 def _read_hub(source: str, column: str) -> Iterator[str]:
-    import datasets
-
     name, config, split = [*source.split(":", 2), "", ""][:3]
     with hub_errors(f"{source}: no such file, and it cannot be read as a Hub dataset"):
         for row in datasets.load_dataset(name, config or None, split=split or "train", streaming=True):

@@ -9,6 +9,7 @@ from morphlm_tokenizers import frontend
 from morphlm_tokenizers.alphabet import Alphabet, require_room
 from morphlm_tokenizers.settings import TokenizerSettings
 from morphlm_tokenizers.training_data import DEFAULT_VOCAB_SIZE, TrainingData
+lazy from morphlm_tokenizers.merging import find_merges  # numba is slow to import, and `char` needs none
 
 Merges = list[tuple[str, str]]
 
@@ -31,8 +32,6 @@ def save_merges(alphabet: Alphabet, merges: Merges, folder: Path) -> None:
 def learn_merges(data: TrainingData, count: int) -> Merges:
     """The first `count` merges. A shorter list is a prefix of a longer one, so a sweep trains once."""
     if len(data.merges) < count:
-        from morphlm_tokenizers.merging import find_merges  # numba is slow to import, and `char` needs none
-
         decode = data.alphabet.decode
         data.merges = [(decode(a), decode(b)) for a, b in find_merges(data.symbol_counts, count)]
     return data.merges[:count]
